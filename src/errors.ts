@@ -1,0 +1,73 @@
+/** Stable codes: callers, metrics and the audit log match on these, never on a message. */
+export type ErrorCode =
+  // Start-up and operators' files
+  | 'invalid_settings'
+  | 'invalid_policy'
+  // The gate's refusals
+  | 'unauthenticated'
+  | 'invalid_token'
+  | 'insufficient_scope'
+  | 'identity_unavailable'
+  | 'switched_off'
+  | 'not_allowed'
+  | 'suspended'
+  | 'guardrail'
+  | 'rate_limited'
+  | 'overloaded'
+  | 'audit_unavailable'
+  | 'state_unavailable'
+  // The caller's request
+  | 'invalid_argument'
+  | 'not_found'
+  | 'conflict'
+  | 'too_large'
+  | 'cancelled'
+  // The way out
+  | 'egress_refused'
+  | 'tls'
+  | 'network'
+  | 'timeout'
+  // GitLab's answers
+  | 'gitlab_credential'
+  | 'gitlab_forbidden'
+  | 'gitlab_refused'
+  | 'gitlab_rate_limited'
+  | 'gitlab_unavailable'
+  | 'gitlab_reply'
+  | 'feature_unavailable'
+  | 'outcome_unknown'
+  | 'internal';
+
+export interface ErrorFacts {
+  /** GitLab's HTTP status, when it answered. */
+  status?: number;
+  /** GitLab's own words, without ours around them. */
+  said?: string;
+  retryAfterSeconds?: number;
+  /** False only when it is certain that no byte of the request left this process. */
+  sent?: boolean;
+  /** What had already been changed when the call failed. */
+  changed?: string;
+  cause?: unknown;
+}
+
+/** An error whose message is safe and useful to show: what happened and what to do next. */
+export class CodedError extends Error {
+  readonly code: ErrorCode;
+  readonly facts: ErrorFacts;
+
+  constructor(code: ErrorCode, message: string, facts: ErrorFacts = {}) {
+    super(message, { cause: facts.cause });
+    this.name = 'CodedError';
+    this.code = code;
+    this.facts = facts;
+  }
+}
+
+export function hasCode(error: unknown, ...codes: ErrorCode[]): error is CodedError {
+  return error instanceof CodedError && codes.includes(error.code);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
