@@ -1,0 +1,153 @@
+import type { Dispatcher } from 'undici';
+import { CodedError } from '../errors.ts';
+import { explain } from './failures.ts';
+import { proxyRefusal } from './proxy.ts';
+import type { Route } from './routes.ts';
+import type { NetHeaders, NetRequest, NetResponse } from './types.ts';
+
+/** A small `maxBytes` is meant for the content: it must not hide an error page or a redirect. */
+const ERROR_PAGE_BYTES = 64 * 1024;
+
+/** One request and its reply, with no stream in between. */
+export function exchange(route: Route, request: NetRequest): Promise<NetResponse> {
+  return new Promise((resolve, reject) => new Exchange(route, request, resolve, reject).start());
+}
+
+class Exchange implements Dispatcher.DispatchHandler {
+  readonly #route: Route;
+  readonly #request: NetRequest;
+  readonly #resolve: (response: NetResponse) => void;
+  readonly #reject: (error: unknown) => void;
+  readonly #chunks: Buffer[] = [];
+  /** Set just before the first byte is written. */
+  #controller?: Dispatcher.DispatchController;
+  #timer?: NodeJS.Timeout;
+  #settled = false;
+  #status = 0;
+  #headers: NetHeaders = {};
+  #received = 0;
+
+  constructor(
+    route: Route,
+    request: NetRequest,
+    resolve: (response: NetResponse) => void,
+    reject: (error: unknown) => void,
+  ) {
+    this.#route = route;
+    this.#request = request;
+    this.#resolve = resolve;
+    this.#reject = reject;
+  }
+
+  start(): void {
+    const { path, method, headers, body, signal, timeoutMs } = this.#request;
+    const { pool, url, forwardedBy } = this.#route;
+    if (signal?.aborted) return this.handleEvent();
+    signal?.addEventListener('abort', this);
+    this.#timer = setTimeout(() => this.#timeOut(), timeoutMs);
+    pool.dispatch(
+      forwardedBy
+        ? { path: url.origin + path, method, headers: { ...headers, ...forwardedBy.headers }, body }
+        : { path, method, headers, body },
+      this,
+    );
+  }
+
+  /** The caller's signal fired. */
+  handleEvent(): void {
+    const reason: unknown = this.#request.signal?.reason;
+    if (reason instanceof DOMException && reason.name === 'TimeoutError') return this.#timeOut();
+    this.#fail(
+      new CodedError('cancelled', `The request to ${this.#route.url.host} was cancelled.`, {
+        sent: this.#sent,
+      }),
+    );
+  }
+
+  onRequestStart(controller: Dispatcher.DispatchController): void {
+    this.#controller = controller;
+    // The caller has been told that nothing was sent, so a connection that comes late must stay unused.
+    if (this.#settled) this.#hangUp();
+  }
+
+  onResponseStart(
+    _controller: unknown,
+    status: number,
+    headers: Record<string, string | string[] | undefined>,
+  ): void {
+    if (status < 200) return;
+    const { forwardedBy, url } = this.#route;
+    if (status === 407 && forwardedBy) return this.#fail(proxyRefusal(forwardedBy, url, status));
+    for (const name in headers) {
+      const value = headers[name];
+      if (Array.isArray(value)) headers[name] = value.join(', ');
+    }
+    this.#status = status;
+    this.#headers = headers as NetHeaders;
+    if (this.#request.method !== 'HEAD' && status !== 304) this.#limit(Number(headers['content-length']));
+  }
+
+  onResponseData(_controller: unknown, chunk: Buffer): void {
+    this.#received += chunk.length;
+    this.#limit(this.#received);
+    if (this.#settled) return;
+    const { onChunk } = this.#request;
+    if (!onChunk || this.#status >= 300) return void this.#chunks.push(chunk);
+    try {
+      if (onChunk(chunk, this.#headers)) return;
+      this.onResponseEnd();
+      this.#hangUp();
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  onResponseEnd(): void {
+    this.#settle();
+    const body = (this.#chunks.length === 1 && this.#chunks[0]) || Buffer.concat(this.#chunks);
+    this.#resolve({ status: this.#status, headers: this.#headers, body });
+  }
+
+  onResponseError(_controller: unknown, error: Error): void {
+    if (this.#settled) return;
+    this.#settle();
+    this.#reject(explain(error, this.#route.url.host, this.#sent));
+  }
+
+  get #sent(): boolean {
+    return this.#controller !== undefined;
+  }
+
+  #limit(bytes: number): void {
+    const { maxBytes } = this.#request;
+    if (bytes > maxBytes && (this.#status < 300 || bytes > ERROR_PAGE_BYTES)) {
+      const message = `The reply from ${this.#route.url.host} is larger than the limit of ${maxBytes} bytes. Ask for less.`;
+      this.#fail(new CodedError('too_large', message, { sent: true, status: this.#status }));
+    }
+  }
+
+  #timeOut(): void {
+    const what = this.#sent ? 'did not finish its reply' : 'could not be reached';
+    this.#fail(
+      new CodedError('timeout', `${this.#route.url.host} ${what} in time. Check that it is up.`, {
+        sent: this.#sent,
+      }),
+    );
+  }
+
+  #fail(error: unknown): void {
+    this.#settle();
+    this.#reject(error);
+    this.#hangUp();
+  }
+
+  #hangUp(): void {
+    this.#controller?.abort(new Error('The reply is no longer wanted.'));
+  }
+
+  #settle(): void {
+    this.#settled = true;
+    clearTimeout(this.#timer);
+    this.#request.signal?.removeEventListener('abort', this);
+  }
+}
