@@ -1,0 +1,76 @@
+import { denyCheck } from './deny.ts';
+import { applyEdit, type Change } from './edit.ts';
+import { REDACTED, withMarkers, type Finding } from './findings.ts';
+import { outsideKey } from './private-keys.ts';
+import type { GuardrailRules } from './rules.ts';
+import { createScanner } from './scanner.ts';
+import { addedSecretError, firstAdded, refuseAddedMarker } from './writes.ts';
+
+export interface Guard {
+  /** Applies the operator's deny rules to every string, at any depth. */
+  checkInput(args: Record<string, unknown>): void;
+  /** Turns secrets and hidden characters into markers. Keeps every line and every other character. */
+  mask(text: string): string;
+  /** Also marks the HTML comments that Markdown would hide. */
+  maskProse(text: string): string;
+  /** For a piece whose surroundings are unknown: also masks what may be part of a private key. */
+  maskFragment(text: string): string;
+  /** Masks one text that arrives in order, in pieces of whole lines. */
+  lineMasker(): (wholeLines: string) => string;
+  redacts(field: string): boolean;
+  readonly redactionMarker: string;
+  /** Refuses a text that adds a marker or a secret to what `previous` holds. */
+  checkWrite(next: string, previous: string | undefined, what: string): void;
+  /** An exact replacement, matched against the masked view and applied to the real text. */
+  edit(text: string, change: Change, options: { what: string; prose?: boolean }): string;
+}
+
+export interface Guardrails {
+  forTool(name: string): Guard;
+}
+
+function createGuard(rules: GuardrailRules, ownSecrets: string[]): Guard {
+  const inputChecks = rules.flatMap((rule) => rule.deny ?? []).map(denyCheck);
+  const maskRules = rules.flatMap((rule) => rule.mask ?? []);
+  const scan = createScanner(maskRules, ownSecrets);
+  const redacted = new Set(rules.flatMap((rule) => rule.redact ?? []).map((f) => f.toLowerCase()));
+  const secretsIn = (text: string): Finding[] => scan(text, 'plain').filter(({ secret }) => secret);
+
+  return {
+    checkInput(args) {
+      for (const check of inputChecks) check(args);
+    },
+    mask: (text) => withMarkers(text, scan(text, 'plain')),
+    maskProse: (text) => withMarkers(text, scan(text, 'prose')),
+    maskFragment: (text) => withMarkers(text, scan(text, 'fragment')),
+    lineMasker() {
+      const keyState = outsideKey();
+      return (lines) => withMarkers(lines, scan(lines, 'plain', keyState));
+    },
+    redacts: (field) => redacted.size > 0 && redacted.has(field.toLowerCase()),
+    redactionMarker: REDACTED,
+    checkWrite(next, previous = '', what) {
+      refuseAddedMarker(next, previous, what);
+      const secret = firstAdded(next, previous, secretsIn);
+      if (secret) throw addedSecretError(next, secret, what);
+    },
+    edit: (text, change, { what, prose }) =>
+      applyEdit(text, change, what, (version) => scan(version, prose ? 'prose' : 'plain')),
+  };
+}
+
+/** `ownSecrets` are the server's own configured secrets, which are masked wherever they appear. */
+export function createGuardrails(rules: GuardrailRules, ownSecrets: string[]): Guardrails {
+  const guards = new Map<string, Guard>();
+  return {
+    forTool(name) {
+      let guard = guards.get(name);
+      if (!guard) {
+        const applicable = rules.filter(({ tools }) => tools?.includes(name) ?? true);
+        guard = createGuard(applicable, ownSecrets);
+        guards.set(name, guard);
+      }
+      return guard;
+    },
+  };
+}

@@ -1,0 +1,59 @@
+import { COMMENT_CLOSES, COMMENT_OPENS, eachMatch, type Finding } from './findings.ts';
+
+const FENCE = /^( {0,3})(`{3,}(?=[^`]*$)|~{3,})(.*)$/s;
+const INLINE = /\\[\\`<]|`+|<!--(?!-?>)|-->/g;
+
+function closesFence(line: string, fence: string): boolean {
+  const match = FENCE.exec(line);
+  return match !== null && match[2]!.startsWith(fence) && match[3]!.trim() === '';
+}
+
+/** Where each length of backtick run last occurs: a run opens a code span only if another follows. */
+function lastBacktickRuns(line: string): Map<string, number> {
+  return new Map(Array.from(line.matchAll(/`+/g), (match) => [match[0], match.index]));
+}
+
+/**
+ * Finds the delimiters of HTML comments outside code. Where Markdown is hard to call (indented
+ * code, code spans over several lines, raw HTML), the comment is marked.
+ */
+export function findHtmlComments(text: string, findings: Finding[]): void {
+  if (!text.includes('<!--')) return;
+  let fence: { run: string; indent: string } | undefined;
+  let inComment = false;
+  let inHtml = false;
+
+  const readInline = (line: string, offset: number): void => {
+    const lastRuns = lastBacktickRuns(line);
+    let code: string | undefined;
+    eachMatch(INLINE, line, ({ 0: token, index }) => {
+      const mark = (marker: string): void => {
+        const start = offset + index;
+        findings.push({ start, end: start + token.length, marker, secret: false });
+        inComment = marker === COMMENT_OPENS;
+      };
+      // A backslash escapes nothing in code, comments and raw HTML.
+      if (token[0] === '\\') INLINE.lastIndex -= code || inComment || inHtml ? 1 : 0;
+      else if (code) code = token === code ? undefined : code;
+      else if (token === '<!--') mark(COMMENT_OPENS);
+      else if (token === '-->' && inComment) mark(COMMENT_CLOSES);
+      else if (!inComment && !inHtml && (lastRuns.get(token) ?? 0) > index) code = token;
+    });
+  };
+
+  let offset = 0;
+  for (const line of text.split('\n')) {
+    const blank = line.trim() === '';
+    // A fence in a list item ends with the item.
+    if (fence && !blank && !line.startsWith(fence.indent)) fence = undefined;
+    if (fence) {
+      if (closesFence(line, fence.run)) fence = undefined;
+    } else {
+      inHtml = !blank && (inHtml || /^ {0,3}<[/A-Za-z]/.test(line));
+      const opening = inComment || inHtml ? null : FENCE.exec(line);
+      if (opening) fence = { indent: opening[1]!, run: opening[2]! };
+      else readInline(line, offset);
+    }
+    offset += line.length + 1;
+  }
+}
