@@ -1,0 +1,51 @@
+import { LRUCache } from 'lru-cache';
+import type { Principal } from '../principal.ts';
+import { createClaimReader, type ClaimRules } from './claims.ts';
+import { KeySet, type Keys, type KeySetOptions } from './key-set.ts';
+import { verifyJwt } from './signature.ts';
+
+const CACHE_BYTES = 32 * 1024 * 1024;
+const ENTRY_BYTES = 800;
+const GROUP_BYTES = 32;
+
+interface Verified {
+  principal: Principal;
+  expiresAt: number;
+  keys: Keys;
+}
+
+export interface AccessTokens {
+  /** Answers without a promise for a token that was verified before. */
+  check(token: string, digest: string): Principal | Promise<Principal>;
+  ready(): Promise<void>;
+}
+
+export function createAccessTokens(options: KeySetOptions & ClaimRules): AccessTokens {
+  const keySet = new KeySet(options);
+  const principalOf = createClaimReader(options);
+  // Keyed by digest: entries stay small, and memory holds no usable token.
+  const cache = new LRUCache<string, Verified>({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: ({ principal }) =>
+      principal.groups.reduce((size, group) => size + GROUP_BYTES + group.length, ENTRY_BYTES),
+  });
+
+  async function verify(token: string, digest: string): Promise<Principal> {
+    const jwt = await verifyJwt(token, options.issuer, keySet);
+    const principal = principalOf(jwt);
+    cache.set(digest, { principal, expiresAt: Number(jwt.claims.exp) * 1000, keys: jwt.keys });
+    return principal;
+  }
+
+  return {
+    check(token, digest) {
+      const known = cache.get(digest);
+      if (known && Date.now() < known.expiresAt && known.keys === keySet.trusted()) return known.principal;
+      cache.delete(digest);
+      return verify(token, digest);
+    },
+    async ready() {
+      await keySet.load();
+    },
+  };
+}
