@@ -32,7 +32,7 @@ export function explain(error: unknown, peer: string, sent: boolean): CodedError
   if (!sent && /SSL|TLS|CERT|^INVALID_(CA|PURPOSE)$|^EPROTO$/.test(code)) {
     return new CodedError(
       'tls',
-      `TLS with ${peer} failed (${code}). Check its certificate, and that this port serves HTTPS.`,
+      `TLS with ${peer} failed (${code}). Check its certificate, and that this port serves TLS.`,
       facts,
     );
   }

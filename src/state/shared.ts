@@ -1,0 +1,112 @@
+import { RateLimiterRes, RateLimiterValkey } from 'rate-limiter-flexible';
+import { CodedError } from '../errors.ts';
+import { Ledger } from './ledger.ts';
+import { assertNoWait, createLimiter, WINDOW_MS } from './limiter.ts';
+import { replicate } from './replication.ts';
+import type { State, StateOptions } from './types.ts';
+import { connectValkey } from './valkey.ts';
+
+/** An idle replica must know the suspensions too, for when Valkey fails. */
+const WATCH_MS = 1000;
+
+export async function createSharedState(valkeyUrl: string, options: StateOptions): Promise<State> {
+  const { callsPerMinute, log } = options;
+  const connection = await connectValkey(valkeyUrl, options.extraCa);
+  const { client } = connection;
+  const ledger = new Ledger();
+  const replication = replicate(ledger, client);
+  const countHere = createLimiter(callsPerMinute);
+  const sharedLimiter = new RateLimiterValkey({
+    storeClient: client,
+    keyPrefix: 'gitlab-mcp:calls',
+    points: callsPerMinute,
+    duration: WINDOW_MS / 1000,
+  });
+  const refreshed = (): Promise<boolean> => succeeds(replication.refresh());
+  let healthy: boolean | undefined;
+  let closed = false;
+
+  async function watch(): Promise<boolean> {
+    try {
+      // A full or read-only Valkey answers reads, but counts no calls.
+      await Promise.all([replication.refresh(), client.set('gitlab-mcp:probe', '', 'PX', WATCH_MS)]);
+      if (!healthy) log.info('Valkey is connected: rate limits and suspensions are shared.');
+      healthy = true;
+    } catch (error) {
+      if (healthy !== false && !closed) {
+        log.warn(
+          { reason: connection.diagnose(error) },
+          'Valkey (VALKEY_URL) is unavailable: each process limits calls by itself, known suspensions stay, and writes are refused.',
+        );
+      }
+      healthy = false;
+    }
+    return healthy;
+  }
+
+  await watch();
+  const watcher = setInterval(() => void watch(), WATCH_MS).unref();
+
+  return {
+    shared: true,
+    async consume(subject) {
+      // Always counted here too, so that an outage hands out no fresh allowance.
+      const waitHere = countHere(subject);
+      const waitMs = await sharedLimiter.consume(subject).then(
+        () => 0,
+        (refusal: unknown) =>
+          refusal instanceof RateLimiterRes ? Math.max(1, refusal.msBeforeNext) : waitHere,
+      );
+      assertNoWait(waitMs, callsPerMinute);
+    },
+    async assertActive(call) {
+      const current = await refreshed();
+      ledger.assertActive(call);
+      if (call.writes && !(current && (healthy || (await watch()))))
+        throw unavailable(
+          'suspensions cannot be checked and writes are refused. Nothing was changed, and reads still work',
+        );
+    },
+    async suspensions() {
+      await refreshed();
+      return ledger.active();
+    },
+    async suspend(suspension) {
+      await refreshed();
+      ledger.merge([ledger.draft(suspension, suspension)]);
+      if (await succeeds(replication.publish())) return;
+      throw unavailable(
+        'the suspension binds only this replica for now. The others get it when Valkey is back, unless this replica restarts first',
+        'the suspension, on this replica',
+      );
+    },
+    async lift(target) {
+      if ((await refreshed()) && (await succeeds(replication.publish(ledger.draft(target))))) return;
+      throw unavailable('the suspension may still hold');
+    },
+    health: () => (healthy && client.status === 'ready' ? 'connected' : 'down'),
+    async close() {
+      closed = true;
+      clearInterval(watcher);
+      client.disconnect();
+    },
+  };
+}
+
+function succeeds(work: Promise<void>): Promise<boolean> {
+  return work.then(
+    () => true,
+    () => false,
+  );
+}
+
+function unavailable(consequence: string, changed?: string): CodedError {
+  return new CodedError(
+    'state_unavailable',
+    `The server's shared store (Valkey) is unavailable, so ${consequence}. Try again shortly.`,
+    {
+      retryAfterSeconds: 5,
+      changed,
+    },
+  );
+}
