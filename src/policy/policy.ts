@@ -1,0 +1,98 @@
+import { z } from 'zod';
+import type { Principal } from '../principal.ts';
+import { createGrants, type Grants, type Restrictions } from './grants.ts';
+import { readPolicyFile } from './parse.ts';
+import { policySchema, type AdminRole, type PolicyContext, type PolicyFile } from './schema.ts';
+import { compileTeams } from './teams.ts';
+
+export type { Grants, Verdict } from './grants.ts';
+export type { AdminRole, PolicyContext } from './schema.ts';
+
+export interface Policy<Key, Rules> {
+  readonly keys: readonly Key[];
+  readonly guardrails: Rules | undefined;
+  readonly teamNames: readonly string[];
+  /** Whether the file has a `teams` section, even an empty one. */
+  readonly hasTeams: boolean;
+  grantsFor(principal: Principal): Grants;
+  adminRolesFor(who: {
+    subject: string;
+    groups: readonly string[];
+  }): { role: AdminRole; teams: readonly string[] | 'all' }[];
+  teamsOfProject(path: string): string[];
+}
+
+function lowerCased(names: readonly string[] | null | undefined): Set<string> {
+  return new Set(names?.map((name) => name.toLowerCase()));
+}
+
+function compile<Key, Rules>(
+  file: PolicyFile<Key, Rules>,
+  toolsets: PolicyContext<Key, Rules>['toolsets'],
+): Policy<Key, Rules> {
+  const sets = new Map(Object.entries(toolsets));
+  const everyTool = new Set([...sets.values()].flat());
+  // A tool's own name wins over a toolset of the same name.
+  const expandTools = (names: readonly string[]): Set<string> =>
+    names.includes('all')
+      ? everyTool
+      : new Set(names.flatMap((name) => (everyTool.has(name) ? name : (sets.get(name) ?? []))));
+
+  const keysOfTool = new Map<string, readonly string[]>();
+  for (const [name, listed] of Object.entries(file.tool_keys ?? {})) {
+    const keys = listed ?? [];
+    for (const tool of expandTools([name])) {
+      keysOfTool.set(tool, keysOfTool.get(tool)?.filter((key) => keys.includes(key)) ?? keys);
+    }
+  }
+  const restrictions: Restrictions = {
+    suspendedSubjects: lowerCased(file.suspended?.subjects),
+    suspendedKeys: lowerCased(file.suspended?.keys),
+    suspendedTools: expandTools(file.suspended?.tools ?? []),
+    keysOfTool,
+  };
+  const teams = file.teams === undefined ? undefined : compileTeams(file.teams ?? {}, expandTools);
+  const known = new WeakMap<Principal, Grants>();
+
+  return {
+    keys: file.keys ?? [],
+    guardrails: file.guardrails,
+    teamNames: Object.keys(file.teams ?? {}),
+    hasTeams: teams !== undefined,
+    grantsFor(principal) {
+      let grants = known.get(principal);
+      if (!grants) known.set(principal, (grants = createGrants(principal, restrictions, teams)));
+      return grants;
+    },
+    adminRolesFor({ subject, groups }) {
+      if (restrictions.suspendedSubjects.has(subject.toLowerCase())) return [];
+      return (file.admins ?? [])
+        .filter((entry) => entry.subjects?.includes(subject) || entry.groups?.some((g) => groups.includes(g)))
+        .map((entry) => ({ role: entry.role, teams: entry.teams }));
+    },
+    teamsOfProject: (path) => teams?.withProject(path).map((team) => team.name) ?? [],
+  };
+}
+
+/** Rejects with `invalid_policy`, listing every problem with its line. */
+export async function parsePolicy<Key, Rules>(
+  text: string,
+  context: PolicyContext<Key, Rules>,
+  fileName: string,
+): Promise<Policy<Key, Rules>> {
+  return compile(await readPolicyFile(text, context, fileName), context.toolsets);
+}
+
+/** The policy of a server with no policy file: it narrows nothing and has no admins. */
+export function openPolicy<Key = never, Rules = never>(): Policy<Key, Rules> {
+  return compile({}, {});
+}
+
+export function policyJsonSchema<Key, Rules>(context: PolicyContext<Key, Rules>): Record<string, unknown> {
+  const schema = z.toJSONSchema(policySchema(context, []), {
+    io: 'input',
+    target: 'draft-7',
+    unrepresentable: 'any',
+  });
+  return { ...schema, title: 'gitlab-mcp policy file' };
+}

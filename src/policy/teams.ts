@@ -1,0 +1,109 @@
+import { ACCESS_CLASSES, type Access, type Principal } from '../principal.ts';
+import { ancestorsOf } from './allowlist.ts';
+import { isPlainName, protectedPathMatcher, refMatcher, writablePathMatcher } from './globs.ts';
+import { ALL_NAMESPACES, type TeamEntry } from './schema.ts';
+
+export type WriteTarget = { branch: string } | { tag: string };
+
+/** The `...Refusal` methods give the rule that stands in the way, or nothing. */
+export interface Team {
+  readonly name: string;
+  readonly entry: TeamEntry;
+  readonly limitsPaths: boolean;
+  readonly limitsWrites: boolean;
+  hasTool(tool: string): boolean;
+  allows(access: Access): boolean;
+  writeRefusal(target: WriteTarget, paths: readonly string[]): string | undefined;
+}
+
+export interface Teams {
+  of(principal: Principal): Set<Team>;
+  withProject(path: string): Team[];
+  withNamespace(path: string): Team[];
+}
+
+const listed = (globs: readonly string[] = []): string => globs.join(', ') || 'none';
+
+function compileWriteRules(entry: TeamEntry): Team['writeRefusal'] {
+  const branches = entry.branches && refMatcher(entry.branches);
+  // A tag can publish any commit and start its pipeline, so a limited team gets only the tags named for it.
+  const tags = refMatcher(entry.tags ?? []);
+  const writable = entry.paths && writablePathMatcher(entry.paths);
+  const closed = entry.protected_paths && protectedPathMatcher(entry.protected_paths);
+
+  return (target, paths) => {
+    const [kind, name, matches, rule] =
+      'tag' in target
+        ? (['tag', target.tag, tags, 'tags'] as const)
+        : (['branch', target.branch, branches, 'branches'] as const);
+    if (matches && (!isPlainName(name) || name.startsWith('refs/') || !matches(name))) {
+      return `may not write the ${kind} "${name}" (${rule}: ${listed(entry[rule])})`;
+    }
+    if (!writable && !closed) return undefined;
+    for (const path of paths) {
+      if (!isPlainName(path)) return `has path rules, and "${path}" is not a plain path from the root`;
+      const glob = closed?.(path);
+      if (glob) return `may not write "${path}" (protected_paths: ${glob})`;
+      if (writable && !writable(path)) return `may not write "${path}" (paths: ${listed(entry.paths)})`;
+    }
+    return undefined;
+  };
+}
+
+function compileTeam(name: string, entry: TeamEntry, tools: ReadonlySet<string>): Team {
+  const highest = ACCESS_CLASSES.indexOf(entry.access ?? 'destructive');
+  const limitsPaths = entry.paths !== undefined || Boolean(entry.protected_paths?.length);
+  const limitsWrites = limitsPaths || entry.branches !== undefined || entry.tags !== undefined;
+  return {
+    name,
+    entry,
+    limitsPaths,
+    limitsWrites,
+    hasTool: (tool) => tools.has(tool),
+    allows: (access) => ACCESS_CLASSES.indexOf(access) <= highest,
+    writeRefusal: limitsWrites ? compileWriteRules(entry) : () => undefined,
+  };
+}
+
+/** Indexes the teams, so that a decision does not depend on how many there are. */
+export function compileTeams(
+  entries: Record<string, TeamEntry>,
+  expandTools: (names: readonly string[]) => Set<string>,
+): Teams {
+  const teams = Object.entries(entries).map(([name, entry]) =>
+    compileTeam(name, entry, expandTools(entry.tools)),
+  );
+  const indexBy = (
+    field: 'groups' | 'subjects' | 'keys' | 'projects' | 'namespaces',
+  ): Map<string, Team[]> => {
+    const index = new Map<string, Team[]>();
+    for (const team of teams) {
+      for (const value of team.entry[field] ?? []) {
+        if (!index.get(value)?.push(team)) index.set(value, [team]);
+      }
+    }
+    return index;
+  };
+  const [byGroup, bySubject, byKey] = [indexBy('groups'), indexBy('subjects'), indexBy('keys')];
+  const [byProject, byNamespace] = [indexBy('projects'), indexBy('namespaces')];
+
+  const holding = (exactly: Map<string, Team[]>, fullPath: string): Team[] => {
+    const path = fullPath.toLowerCase();
+    const found = new Set(exactly.get(path));
+    for (const namespace of [...ancestorsOf(path), ALL_NAMESPACES]) {
+      for (const team of byNamespace.get(namespace) ?? []) found.add(team);
+    }
+    return [...found];
+  };
+
+  return {
+    of({ keyName, subject, groups }) {
+      if (keyName !== undefined) return new Set(byKey.get(keyName));
+      const found = new Set(bySubject.get(subject));
+      for (const group of groups) for (const team of byGroup.get(group) ?? []) found.add(team);
+      return found;
+    },
+    withProject: (path) => holding(byProject, path),
+    withNamespace: (path) => holding(byNamespace, path),
+  };
+}
