@@ -57,7 +57,9 @@ export async function createProvider(
     // MCP clients register with the scopes of their first login, and must be able to ask for more later.
     extraClientMetadata: {
       properties: ['scope'],
-      validator: (_context, _key, _value, metadata) => void delete metadata.scope,
+      validator: (_context, _key, _value, metadata) => {
+        delete metadata.scope;
+      },
     },
     responseTypes: ['code'],
     scopes: ['openid', 'offline_access', ...RESOURCE_SCOPES],
