@@ -31,7 +31,7 @@ export function inCidrs(cidrs: readonly string[]): (address: string) => boolean 
 }
 
 export interface AddressRules {
-  allows(address: string): boolean;
+  allows(this: void, address: string): boolean;
   /** Says which line of settings would let `host` be reached at `addresses`. */
   refusal(host: string, addresses: readonly string[]): CodedError;
 }

@@ -1,0 +1,61 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { replica, suspension } from './harness.ts';
+
+test('each subject has its own minute, and is told how long to wait', async () => {
+  const { state, count } = await replica();
+  vi.useFakeTimers({ toFake: ['performance'] });
+  onTestFinished(() => void vi.useRealTimers());
+  expect([await count(), await count(), await count(), await count('bob')]).toEqual(['ok', 'ok', 'ok', 'ok']);
+  vi.advanceTimersByTime(20_500);
+  expect(() => state.consume('ann')).toThrow(
+    expect.objectContaining({ code: 'rate_limited', facts: { retryAfterSeconds: 40 } }),
+  );
+  vi.advanceTimersByTime(39_500);
+  expect(await count()).toBe('ok');
+});
+
+test('a crowd displaces quiet subjects, not a busy one', async () => {
+  const { state, count } = await replica({ callsPerMinute: 1 });
+  await count('quiet');
+  for (let i = 0; i < 100_000; i++) await (i % 10_000 === 0 ? count('busy') : state.consume(`subject ${i}`));
+  expect([await count('busy'), await count('quiet')]).toEqual(['rate_limited', 'ok']);
+});
+
+test.each([
+  [suspension('person', ' ann '), {}, { subject: 'Ann', name: 'ann' }],
+  [suspension('person', 'Ann@Acme.test'), { verifiedEmail: 'ANN@acme.test' }, { name: 'ann@acme.test' }],
+  [suspension('key', 'key:Deploy'), { keyName: 'deploy' }, { subject: 'deploy' }],
+  [suspension('tool', 'Comment'), {}, { tool: 'get_issue' }],
+  [suspension('writes', ''), { writes: true }, { writes: false }],
+  [suspension('person', 'ann', ['shop', 'web']), { teams: ['ops', 'web'] }, { teams: ['ops'] }],
+])('suspension %# binds its target alone, until it is lifted', async (made, bound, free) => {
+  const { state, call } = await replica();
+  await state.suspend(made);
+  expect([await call(bound), await call(free), await state.suspensions()]).toEqual([
+    'suspended',
+    'ok',
+    [made],
+  ]);
+  await state.lift(made);
+  expect([await call(bound), await state.suspensions()]).toEqual(['ok', []]);
+});
+
+test("lifting takes any spelling, and a team's lift leaves the wider suspension", async () => {
+  const { state } = await replica();
+  const wide = suspension('person', 'ann@acme.test');
+  await state.suspend(wide);
+  await state.suspend(suspension('person', 'ann@acme.test', ['a', 'b']));
+  await state.lift(suspension('person', 'ANN@acme.test', ['b', 'a']));
+  expect(await state.suspensions()).toEqual([wide]);
+});
+
+test.each([suspension('person', ' '), suspension('writes', '', [])])(
+  'a suspension of nobody is refused',
+  async (made) => {
+    await expect((await replica()).state.suspend(made)).rejects.toMatchObject({ code: 'invalid_argument' });
+  },
+);
+
+test('a wrong VALKEY_URL is named, not repeated', async () => {
+  await expect(replica({ valkeyUrl: 'valkey://:hunter2@/x' })).rejects.toThrow(/^VALKEY_URL(?!.*hunter2)/);
+});
