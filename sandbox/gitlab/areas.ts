@@ -1,0 +1,33 @@
+import type { Router } from './http/router.ts';
+import type { Instance } from './model/instance.ts';
+import { commitWriteRoutes } from './routes/commit-writes.ts';
+import { commitRoutes } from './routes/commits.ts';
+import { fileRoutes } from './routes/files.ts';
+import { groupRoutes } from './routes/groups.ts';
+import { memberRoutes } from './routes/members.ts';
+import { metadataRoutes } from './routes/metadata.ts';
+import { projectListRoutes } from './routes/project-lists.ts';
+import { projectRoutes } from './routes/projects.ts';
+import { protectedBranchRoutes } from './routes/protected-branches.ts';
+import { branchRoutes, tagRoutes } from './routes/refs.ts';
+import { repositoryRoutes } from './routes/repository.ts';
+import { searchRoutes } from './routes/search.ts';
+import { userRoutes } from './routes/users.ts';
+
+/** Each area of the API adds its routes, and may add listeners, search scopes and fields to the instance. */
+export const AREAS: readonly ((api: Router, gitlab: Instance) => void)[] = [
+  projectRoutes,
+  projectListRoutes,
+  fileRoutes,
+  repositoryRoutes,
+  commitRoutes,
+  commitWriteRoutes,
+  branchRoutes,
+  tagRoutes,
+  protectedBranchRoutes,
+  searchRoutes,
+  metadataRoutes,
+  userRoutes,
+  groupRoutes,
+  memberRoutes,
+];

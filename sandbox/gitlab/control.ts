@@ -1,0 +1,65 @@
+import type { Call, CommitMoment } from './http/call.ts';
+import type { Fault } from './http/faults.ts';
+import type { Params } from './http/params.ts';
+import type { Site } from './http/serve.ts';
+import { requireAdmin } from './model/permissions.ts';
+import { type Files, push } from './model/push.ts';
+
+/** Steers the stand-in over HTTP, with an administrator's token, when it runs as its own process. */
+export function controlRoutes({ gitlab, control, faults, requests }: Site): void {
+  const route = (
+    method: 'get' | 'post' | 'put' | 'delete',
+    path: string,
+    handler: (params: Params) => unknown,
+  ): void =>
+    control[method](`/-/sandbox/${path}`, (call: Call) => {
+      requireAdmin(call);
+      return handler(call.params);
+    });
+
+  const pushAsTold = (params: Params): Promise<string> =>
+    push(
+      gitlab,
+      params.required('project'),
+      params.required('branch'),
+      (params.object('files')?.values ?? {}) as Files,
+      {
+        message: params.string('message'),
+        author: params.string('author'),
+      },
+    );
+
+  route('post', 'push', async (params) => ({ sha: await pushAsTold(params) }));
+
+  // A fault as JSON: `path` is a regular expression, `times` may be "Infinity", and `duringCommit` is `{at, push}`.
+  route('post', 'faults', (params) => {
+    const { method, skip, delayMs, hang, reply, replyAfter, drop } = params.values as Fault;
+    const during = params.object('duringCommit');
+    const colleague = during?.object('push');
+    faults.add({
+      method,
+      skip,
+      delayMs,
+      hang,
+      reply,
+      replyAfter,
+      drop,
+      path: new RegExp(params.string('path') ?? ''),
+      times: Number(params.string('times') ?? 1),
+      duringCommit: colleague && {
+        at: during?.required('at') as CommitMoment,
+        run: () => pushAsTold(colleague),
+      },
+    });
+  });
+  route('delete', 'faults', () => faults.clear());
+
+  route('put', 'settings', (params) => {
+    faults.latencyMs = params.integer('latencyMs') ?? faults.latencyMs;
+    gitlab.advancedSearch = params.boolean('advancedSearch') ?? gitlab.advancedSearch;
+    return { latencyMs: faults.latencyMs, advancedSearch: gitlab.advancedSearch };
+  });
+
+  route('get', 'requests', () => requests);
+  route('delete', 'requests', () => void requests.splice(0));
+}

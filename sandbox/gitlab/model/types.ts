@@ -1,0 +1,96 @@
+import type { Repository } from '../git/repository.ts';
+import type { Json } from '../http/call.ts';
+import type { AreaState } from './area-state.ts';
+
+export const VISIBILITIES = ['private', 'internal', 'public'] as const;
+export type Visibility = (typeof VISIBILITIES)[number];
+
+export interface User {
+  id: number;
+  username: string;
+  name: string;
+  email: string;
+  admin: boolean;
+  state: 'active' | 'blocked';
+  createdAt: string;
+  confirmedAt: string | null;
+  publicEmail: string | null;
+  emails: { id: number; email: string; confirmed_at: string | null }[];
+  identities: { provider: string; extern_uid: string }[];
+}
+
+export interface Token {
+  id: number;
+  secret: string;
+  name: string;
+  user: User;
+  scopes: string[];
+  revoked: boolean;
+  createdAt: string;
+  expiresAt: string;
+}
+
+/** Access level by user. */
+export type Members = Map<User, number>;
+
+export interface Namespace {
+  id: number;
+  kind: 'group' | 'user';
+  name: string;
+  path: string;
+  fullPath: string;
+  fullName: string;
+  parent?: Namespace;
+  description: string;
+  visibility: Visibility;
+  createdAt: string;
+  members: Members;
+  state: AreaState;
+}
+
+export interface ProtectedBranch {
+  id: number;
+  /** May hold `*`. */
+  name: string;
+  pushLevel: number;
+  mergeLevel: number;
+  allowForcePush: boolean;
+}
+
+export interface Project {
+  id: number;
+  name: string;
+  path: string;
+  fullPath: string;
+  namespace: Namespace;
+  description: string | null;
+  visibility: Visibility;
+  topics: string[];
+  archived: boolean;
+  defaultBranch: string;
+  creator: User;
+  createdAt: string;
+  lastActivityAt: string;
+  markedForDeletionOn: string | null;
+  runnersToken: string;
+  forkedFrom?: Project;
+  forksCount: number;
+  /** The plain settings, by their API names, such as `merge_method`. */
+  settings: Json;
+  members: Members;
+  /** The access level given to each invited group. */
+  sharedWith: Map<Namespace, number>;
+  protectedBranches: ProtectedBranch[];
+  repository: Repository;
+  state: AreaState;
+}
+
+/** `before` is absent for a new ref, `after` for a deleted one. */
+export interface RefUpdate {
+  project: Project;
+  user: User;
+  /** In full, such as `refs/heads/main`. */
+  ref: string;
+  before?: string;
+  after?: string;
+}
