@@ -102,8 +102,8 @@ export async function createAudit(options: AuditOptions): Promise<Audit> {
     seconds++;
     if (seconds % 60 === 0) recordCounts();
     const period = chain.unsigned() > 0 ? SIGN_EVERY_SECONDS : IDLE_HEARTBEAT_SECONDS;
-    if (seconds % period === 0) add(serverEntry('heartbeat'));
     if (queue.isFailing()) void queue.flush();
+    else if (seconds % period === 0) add(serverEntry('heartbeat'));
   }, 1000).unref();
 
   async function finish(): Promise<void> {

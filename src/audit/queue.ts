@@ -47,6 +47,8 @@ export function createQueue(
       batch.unshift(serverEntry('loss', { ...lost }, 'records_lost'));
       lost.records = 0;
     }
+    // Only a write that succeeds shows that the log is back.
+    if (failing && batch.length === 0) batch.push(serverEntry('heartbeat'));
     const { written, error } = await chain.write(batch);
     for (const item of written) {
       onWritten(item);
@@ -69,7 +71,7 @@ export function createQueue(
       const stored = new Set(written.map(({ entry }) => entry));
       held = [...batch.filter((entry) => !stored.has(entry)), ...held];
       fail(error);
-    } else if (failing && written.length > 0) {
+    } else if (failing && batch.length > 0) {
       failing = false;
       log.info('The audit log can be written again');
     }

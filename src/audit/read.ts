@@ -51,3 +51,13 @@ export async function readAudit(
   }
   return end > 0 ? { records, next: end } : { records };
 }
+
+/** A file's lines, oldest first, as `verifyAudit` takes them. */
+export async function* linesOf(path: string): AsyncGenerator<string> {
+  const file = await open(path);
+  try {
+    yield* file.readLines({ autoClose: false });
+  } finally {
+    await file.close();
+  }
+}

@@ -98,8 +98,8 @@ const MAX_FIELDS = 24;
 const MAX_LIST_TEXT = 1000;
 
 /** Replaces what could split a line, steer a terminal or not survive a trip through UTF-8. */
-export function boundedText(text: string): string {
-  const cut = text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT)}…` : text;
+export function boundedText(text: string, most = MAX_TEXT): string {
+  const cut = text.length > most ? `${text.slice(0, most)}…` : text;
   return cut.replace(/[\p{Cc}\p{Cs}\u2028-\u202E\u2066-\u2069]/gu, '\uFFFD');
 }
 
