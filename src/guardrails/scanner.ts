@@ -1,8 +1,9 @@
 import { lineEnd, markersIn, merged, secretAt, type Finding } from './findings.ts';
 import { findHiddenCharacters } from './hidden-characters.ts';
 import { findHtmlComments } from './html-comments.ts';
+import { findKeyFragments } from './key-fragments.ts';
 import { compilePattern } from './patterns.ts';
-import { findKeyFragments, findPrivateKeys, outsideKey, type KeyState } from './private-keys.ts';
+import { findPrivateKeys, outsideKey, type KeyState } from './private-keys.ts';
 import type { MaskRule } from './rules.ts';
 import { findTokens } from './tokens.ts';
 import { findUrlPasswords } from './url-passwords.ts';

@@ -1,4 +1,5 @@
 import { eachMatch, secretAt, type Finding } from './findings.ts';
+import { eachLongRun } from './long-runs.ts';
 
 const ALNUM = '[A-Za-z0-9]';
 const URL_SAFE = '[\\w-]';
@@ -16,7 +17,6 @@ interface TokenKind {
   secret: string;
 }
 
-const JWT = `eyJ${URL_SAFE}{8,4000}\\.eyJ${atLeast(8, URL_SAFE)}\\.${URL_SAFE}*`;
 const ASSIGNED = `\\\\?["']?[ \\t]{0,20}[:=][ \\t]{0,20}\\\\?["']?`;
 
 // Most prefixes ask for no word boundary: tokens also follow `\n`, `%3D` and colour codes.
@@ -30,7 +30,11 @@ const KINDS: readonly TokenKind[] = [
   },
   { kind: 'gitlab-session', label: '_gitlab_session=', secret: atLeast(32, URL_SAFE) },
   { kind: 'api-key', secret: `glmcp_${atLeast(20, URL_SAFE)}` },
-  { kind: 'jwt', secret: `eyJ(?<!eyJ${URL_SAFE}{0,4000}?eyJ)${JWT.slice(3)}` },
+  {
+    kind: 'jwt',
+    // The lookbehind tries each run once, however often `eyJ` occurs in it.
+    secret: `eyJ(?<!eyJ${URL_SAFE}*?eyJ)${atLeast(8, URL_SAFE)}\\.eyJ${atLeast(8, URL_SAFE)}\\.${URL_SAFE}*`,
+  },
   { kind: 'aws-key', secret: 'A(?:KI|SI)A(?!.{0,12}AAAA)[A-Z0-9]{16}(?![A-Z0-9])' },
   {
     kind: 'aws-secret',
@@ -74,18 +78,30 @@ const KINDS: readonly TokenKind[] = [
   { kind: 'rubygems-key', secret: 'rubygems_[0-9a-f]{48}' },
   { kind: 'grafana-token', secret: `glsa_${ALNUM}{32}_[0-9a-f]{8}` },
   { kind: 'atlassian-token', secret: `ATATT3${atLeast(100, '[\\w=-]')}` },
+  {
+    // A whole PEM file in base64, as in a kubeconfig.
+    kind: 'private-key',
+    secret: `LS0tLS1CRUdJTiB(?:QUklWQVRF|SU0EgUFJJVkFU|FQyBQUklWQVRF|PUEVOU1NIIFBSSVZB)${atLeast(40, BASE64)}=*`,
+  },
   { kind: 'age-key', secret: 'AGE-SECRET-KEY-1[0-9A-Z]{58}' },
 ];
 
 const TOKEN = new RegExp(KINDS.map(({ label = '', secret }) => `${label}(${secret})`).join('|'), 'g');
 const SAMPLE_TOKEN = /(?:x{12}|X{12}|EXAMPLE(?:KEY)?)$/;
 
+const SHORTEST_TOKEN = 20;
+const SHORTEST_LABELLED = 40;
+const LONGEST_LABEL = 70;
+
 export function findTokens(text: string, findings: Finding[]): void {
-  eachMatch(TOKEN, text, (match) => {
-    const group = match.findIndex((value, index) => index > 0 && value !== undefined);
-    const secret = match[group]!;
-    const end = match.index + match[0].length;
-    if (SAMPLE_TOKEN.test(secret.slice(-12))) return;
-    findings.push(secretAt(end - secret.length, end, KINDS[group - 1]!.kind));
+  eachLongRun(text, SHORTEST_TOKEN, (start, end) => {
+    const from = end - start < SHORTEST_LABELLED ? start : Math.max(0, start - LONGEST_LABEL);
+    eachMatch(TOKEN, text.slice(from, end), (match) => {
+      const group = match.findIndex((value, index) => index > 0 && value !== undefined);
+      const secret = match[group]!;
+      const to = from + match.index + match[0].length;
+      if (to <= start || SAMPLE_TOKEN.test(secret.slice(-12))) return;
+      findings.push(secretAt(to - secret.length, to, KINDS[group - 1]!.kind));
+    });
   });
 }

@@ -6,7 +6,7 @@ const CREDENTIALS = /:\/\/[^\s:/?#"'`<>[\]\\]{0,200}:([^\s/?#"'`<>\\]{1,500})@(?
 const VARIABLE = /^[$%:]\(?[A-Za-z_]\w*\)?[%s]?$|^\$\d$|[{}]|^\$\(|^[[(].*[\])]$|\[masked:|^@\w+@$/;
 const FILLER = /^(?:[*x.…_-]+|\d{1,5},.*)$/i;
 const SAMPLE_WORD =
-  /^(?:(?:my|your|the|some|test|db|user|proxy)[_-]?)?(?:p|pw|pwd|pass|passwd|pass[_-]?word|passphrase|secret|token|key|(?:api|access)[_-]?(?:key|token))(?:[_-]?here)?$|^(?:b|bar|baz|test|changeme|example|redacted|postgres|guest|x-oauth-basic)$/i;
+  /^(?:(?:my|your|the|some|test|db|user|proxy|auth)[_-]?)?(?:p|pw|pwd|pass|passwd|pass[_-]?word|passphrase|secret|token|key|(?:api|access)[_-]?(?:key|token))(?:[_-]?here)?$|^(?:b|bar|baz|abc|xyz|test|changeme|example|redacted|postgres|guest|x-oauth-basic)$/i;
 const NAME_IN_CAPITALS = /^(?:[A-Z]+_)+(?:PASS|PASSWORD|TOKEN|SECRET|KEY)$/;
 
 function isPlaceholder(password: string): boolean {
@@ -14,7 +14,7 @@ function isPlaceholder(password: string): boolean {
 }
 
 export function findUrlPasswords(text: string, findings: Finding[]): void {
-  if (!text.includes('://')) return;
+  if (!text.includes('@') || !text.includes('://')) return;
   eachMatch(CREDENTIALS, text, ({ 0: whole, 1: password = '', index }) => {
     const end = index + whole.length - 1;
     if (!isPlaceholder(password)) findings.push(secretAt(end - password.length, end, 'url-password'));

@@ -1,0 +1,74 @@
+import { Parser } from 'commonmark';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { escapeQuickActions } from '../../src/guardrails/quick-actions.ts';
+
+const F = '```';
+
+test.each([
+  ['/close', '\\/close'],
+  ['a\r\n\r/MERGE now\r\n/usr/bin', 'a\n\\/MERGE now\n\\/usr/bin'],
+  [`${F}\n/close`, `${F}\n\\/close`],
+  ['~~~\n/close\n~~~', '~~~\n\\/close\n~~~'],
+  [`<div>\n${F}\n\n/close\n${F}`, `<div>\n${F}\n\n\\/close\n${F}`],
+  [`${F}\`\n${F}\n/close\n// a\n${F}\``, `${F}\`\n${F}\n\\/close\n// a\n${F}\``],
+  [`>>>\n${F}\n>>>\n/close\n${F}`, `>>>\n${F}\n>>>\n\\/close\n${F}`],
+  [`---\n${F}\n---\n/close\n${F}`, `---\n${F}\n---\n\\/close\n${F}`],
+])('escapes %j', async (text, escaped) => {
+  expect(await escapeQuickActions(text)).toEqual({ text: escaped, escaped: true });
+});
+
+test.each([
+  'a/b\r\n /close\r/merge',
+  `Use \`x\`:\n${F}suggestion:-0+0\n// note\n/close\n${F}\ndone`,
+  `A stray \` here\n${F}suggestion\n// note\n/* b */\n/usr/bin/env\n${F}`,
+])('leaves %j', async (text) => {
+  expect(await escapeQuickActions(text)).toEqual({ text, escaped: false });
+});
+
+/** Older releases: one pass that skips code, HTML and quotes, in two forms of inline code. */
+function olderReleaseRuns(text: string) {
+  return ['`[^]+?`', '^[^]*`[^]+?`$'].some((inline) => {
+    const skipped = ['^```[^]+?\\n```$', inline, '^<[^>]+>\\n[^]+?\\n</[^>]+>$', '^>>>[^]+?\\n>>>$'];
+    const pattern = new RegExp(`${skipped.join('|')}|(^/close(?: .*)?$)`, 'gim');
+    return [...text.matchAll(pattern)].some((match) => match[1]);
+  });
+}
+
+/** Current releases: any line of a top-level paragraph. */
+function currentReleaseRuns(text: string) {
+  for (let node = new Parser().parse(text).firstChild; node; node = node.next) {
+    const lines = text.split('\n').slice(node.sourcepos[0][0] - 1, node.sourcepos[1][0]);
+    if (node.type === 'paragraph' && lines.some((line) => /^\/close/i.test(line))) return true;
+  }
+  return false;
+}
+
+test('no release finds a command, only backslashes are added, and twice is once', async () => {
+  const line = fc.oneof(
+    fc.constantFrom(F, '/close'),
+    fc.constantFrom(`${F}js`, `${F}\``, ` ${F}`, `${F} `, `- ${F}`, '~~~', '`', '`a`', '``a``', '', 'a'),
+    fc.constantFrom(
+      F,
+      '<a>',
+      '</a>',
+      '<pre>',
+      '>>>',
+      '> a',
+      '- a',
+      '\r/Close a',
+      '/cl\rose',
+      '// a',
+      '/close `',
+    ),
+  );
+  const property = fc.asyncProperty(fc.array(line, { maxLength: 12, size: 'max' }), async (lines) => {
+    const typed = lines.join('\n');
+    const { text } = await escapeQuickActions(typed);
+    const seen = text.replaceAll('\r', '');
+    expect(olderReleaseRuns(seen) || currentReleaseRuns(seen)).toBe(false);
+    expect(seen.replace(/^\\\//gm, '/')).toBe(typed.replaceAll('\r', ''));
+    expect(await escapeQuickActions(text)).toEqual({ text, escaped: false });
+  });
+  await fc.assert(property, { seed: 5, numRuns: 10_000 });
+});
