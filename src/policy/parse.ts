@@ -27,7 +27,10 @@ export async function readPolicyFile<Key, Rules>(
 
   const { default: yaml } = await import('yaml');
   const lines = new yaml.LineCounter();
-  const source = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+  const source = text
+    .replace(/^\uFEFF/, '')
+    .replace(/\r\n?/g, '\n')
+    .normalize();
   const document = yaml.parseDocument(source, { lineCounter: lines, prettyErrors: false, merge: true });
   const unreadable = syntaxProblems(yaml, document, lines);
   if (unreadable.length > 0) throw invalid(unreadable);

@@ -1,0 +1,161 @@
+import { describe, expect, test } from 'vitest';
+import { openPolicy } from '../../src/policy/policy.ts';
+import { key, parse, person, sample } from './support.ts';
+
+const policy = await parse(sample);
+const API = 'acme/payments/api';
+const payer = policy.grantsFor(person('ann', 'payments-dev'));
+const writer = policy.grantsFor(person('bob', 'writers'));
+const both = policy.grantsFor(person('cy', 'payments-dev', 'writers'));
+
+describe('the frozen version 1 sample', () => {
+  test('finds teams by group, subject and key', () => {
+    expect(payer.teams).toEqual(['payments']);
+    expect(policy.grantsFor(person('108234567890123456789')).teams).toEqual(['payments']);
+    expect(policy.grantsFor(key('ops')).teams).toEqual(['platform']);
+    expect(policy.grantsFor(person('key:ops')).teams).toEqual([]);
+    expect(policy.teamsOfProject('ACME/site').sort()).toEqual(['platform', 'writers']);
+  });
+
+  test('gives someone in no team only whoami', () => {
+    const stranger = policy.grantsFor(person('eve', 'other'));
+    expect(stranger.tool('whoami', 'read').allowed).toBe(true);
+    expect(stranger.tool('read_files', 'read')).toMatchObject({
+      allowed: false,
+      reason: expect.stringMatching(/no team/),
+    });
+    expect(stranger.sees(API)).toBe(false);
+    expect(stranger.reach('read_files').admitsProject(API)).toBe(false);
+  });
+
+  test("keeps teams out of each other's projects, without naming the other team", () => {
+    expect(payer.project('read_files', 'read', 'Acme/Payments/API').allowed).toBe(true);
+    expect(payer.project('read_files', 'read', 'acme/site')).toEqual({
+      allowed: false,
+      reason: 'None of your teams works in acme/site (projects, namespaces).',
+    });
+    expect(payer.sees('acme/payments-old/api')).toBe(false);
+    expect(payer.namespace('create_issue', 'write', 'acme/payments/new').allowed).toBe(true);
+    expect(payer.namespace('create_issue', 'write', 'acme').allowed).toBe(false);
+    expect(writer.namespace('commit_changes', 'write', 'acme/site').allowed).toBe(false);
+  });
+
+  test('never adds rights up across teams', () => {
+    expect(both.project('create_issue', 'write', 'acme/site').allowed).toBe(false);
+    expect(both.reach('create_issue').admitsProject('acme/site')).toBe(false);
+    expect(both.reach('read_files').admitsProject('acme/site')).toBe(true);
+    expect(both.write('commit_changes', 'write', API, { branch: 'main' }, ['src/a.ts'])).toEqual({
+      allowed: false,
+      reason:
+        'Team writers may not write "src/a.ts" (paths: docs/**, *.md). Team payments may not write the branch "main" (branches: ai/*, 1.10).',
+    });
+  });
+
+  test('caps the class of access', () => {
+    expect(payer.tool('delete_branch', 'destructive')).toEqual({
+      allowed: false,
+      reason: 'Team payments has no destructive access (access: write).',
+    });
+  });
+
+  test.each([
+    [{ branch: 'ai/fix/deep' }, true],
+    [{ branch: '1.10' }, true],
+    [{ branch: '1.1' }, false],
+    [{ branch: 'AI/fix' }, false],
+    [{ branch: 'ai/../main' }, false],
+    [{ tag: 'preview-1' }, true],
+    [{ tag: 'ai/fix' }, false],
+  ])('writing %o: %s', (target, allowed) => {
+    expect(payer.write('commit_changes', 'write', API, target, ['a.ts']).allowed).toBe(allowed);
+  });
+
+  test('a team with path limits and no tags list writes no tag', () => {
+    expect(writer.write('commit_changes', 'write', API, { tag: 'v1' }, []).allowed).toBe(false);
+  });
+
+  test('tool keys and suspensions hold whatever the team', () => {
+    const allowed = (who, tool) => policy.grantsFor(who).project(tool, 'destructive', API).allowed;
+    expect(allowed(key('ops'), 'delete_project')).toBe(true);
+    expect(allowed(key('nightly'), 'delete_project')).toBe(false);
+    expect(allowed(key('ops'), 'create_project')).toBe(false);
+    for (const who of [person('Mallory', 'writers'), key('retired')]) {
+      expect(policy.grantsFor(who).tool('whoami', 'read').reason).toMatch(/is suspended/);
+      expect(policy.grantsFor(who).reach('read_files').admitsProject(API)).toBe(false);
+    }
+  });
+
+  test('gives admin roles, keys, guardrails and a summary without members', () => {
+    expect(policy.adminRolesFor({ subject: 'carol', groups: ['security'] })).toEqual([
+      { role: 'admin', teams: 'all' },
+      { role: 'auditor', teams: ['payments'] },
+    ]);
+    expect(policy.adminRolesFor({ subject: 'mallory', groups: ['security'] })).toEqual([]);
+    expect(policy.keys).toMatchObject([{ name: 'ops', expires: new Date('2030-01-31') }]);
+    expect(policy.guardrails).toMatchObject([{ tools: ['create_issue'] }]);
+    expect(writer.describe()).toEqual([
+      {
+        team: 'writers',
+        projects: [API, 'acme/site'],
+        tools: ['read_files', 'commit_changes'],
+        paths: ['docs/**', '*.md'],
+      },
+    ]);
+  });
+});
+
+test.each([
+  ['paths', 'docs/**', ['docs/a.md', 'docs/.x/y'], ['Docs/a', 'x/docs/a', 'docs/../a', '/docs/a', 'docs//a']],
+  ['paths', '*.{md,txt}', ['a.md', '.b.txt'], ['x/a.md', 'a.md/b', 'a.md\n', 'a.md ']],
+  ['paths', './docs', ['docs/a/b'], ['docs2/a']],
+  ['paths', 'app/[id]/*', ['app/[id]/a'], ['app/i/a']],
+  ['protected_paths', '*.pem', ['a.pemx'], ['a.pem', 'x/.y/A.PEM', 'x\u2028/a\u2028.pem']],
+  ['protected_paths', '/ci.yml', ['x/ci.yml'], ['ci.yml', './ci.yml', 'x/../ci.yml']],
+  ['protected_paths', 'deploy/', ['deployed'], ['deploy', 'deploy/a/b', 'x/deploy/a']],
+  ['protected_paths', 'ops/*', ['x/ops/a'], ['ops/a', 'ops/a/b']],
+  ['protected_paths', 'app/(admin)/[id]/**', ['app/admin/i/a'], ['app/(admin)/[id]/a']],
+  ['protected_paths', 'c++/@a|b/$c^!', ['c/a'], ['c++/@a|b/$c^!']],
+  ['protected_paths', 'café', ['cafe'], ['cafe\u0301/a']],
+])('%s: %s', async (rule, glob, open, closed) => {
+  const team = { groups: ['g'], namespaces: 'all', tools: 'all', [rule]: [glob] };
+  const grants = (await parse(JSON.stringify({ version: 1, teams: { team } }))).grantsFor(person('p', 'g'));
+  const writable = (path) => grants.write('commit_changes', 'write', API, { branch: 'b' }, [path]).allowed;
+  expect([...open, ...closed].filter(writable)).toEqual(open);
+});
+
+test('paths are needed unless a granting team has no limit at all', async () => {
+  const teams = await parse(`version: 1
+teams:
+  free: {groups: [free], namespaces: all, tools: all}
+  branches: {groups: [branches], namespaces: all, tools: all, branches: [x]}
+  paths: {groups: [paths], namespaces: all, tools: all, paths: [x]}`);
+  const needs = (...groups) =>
+    teams.grantsFor(person('p', ...groups)).limitsPaths('commit_changes', 'write', API);
+  expect([needs('paths'), needs('paths', 'branches'), needs('paths', 'free'), needs('branches')]).toEqual([
+    true,
+    true,
+    false,
+    false,
+  ]);
+});
+
+test.each([
+  ['teams:', false],
+  ['teams: {}', false],
+  ['guardrails: []', true],
+  ['tool_keys: {read_files: }', false],
+  ['tool_keys: {read_files: [typo]}', false],
+  ['tool_keys: {repository: [ops]}', true],
+  ['tool_keys: {repository: [ops], read_files: [other]}', false],
+  ['suspended: {keys: ["key:OPS"]}', false],
+])('with only "%s", a key may read: %s', async (section, allowed) => {
+  const grants = (await parse(`version: 1\n${section}`)).grantsFor(key('ops'));
+  expect(grants.project('read_files', 'read', API).allowed).toBe(allowed);
+  expect(grants.reach('read_files').restricted).toBe(!allowed);
+});
+
+test('no policy file allows everything and makes nobody an admin', () => {
+  const open = openPolicy();
+  expect(open.grantsFor(person('p')).write('x', 'destructive', API, { tag: 'v1' }, ['a']).allowed).toBe(true);
+  expect(open.adminRolesFor(person('p'))).toEqual([]);
+});
