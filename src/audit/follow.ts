@@ -96,7 +96,7 @@ export function followChain(first: AuditRecord, firstLine: number, options: Foll
           last.seq,
           `record ${seq} does not follow from this one: one of them was rewritten`,
         );
-      } else if (last.closed) {
+      } else if (last.closed && kind !== 'resume') {
         report('edited', line, seq, `record ${seq} was added after the chain was closed`);
       }
       if (publicKeys && intact) checkSignature(record, line, publicKeys);
@@ -107,7 +107,8 @@ export function followChain(first: AuditRecord, firstLine: number, options: Foll
         line,
         hash: intact ? record.hash : undefined,
         at: record.created_at,
-        closed: kind === 'close',
+        // A rotation during the closing write is recorded after it.
+        closed: kind === 'close' || (last.closed && kind === 'resume'),
       };
     },
 

@@ -51,7 +51,7 @@ export function lineOf({ prev_hash, actor, action, target, detail, created_at, h
 
 function signedBytes(record: Unhashed): Buffer {
   const { sig, ...detail } = record.detail;
-  return Buffer.from(`gitlab-mcp audit 1 ${hashOf({ ...record, detail })}`);
+  return Buffer.from(`gitlab-mcp audit 1 ${hashOf({ ...record, detail: sortKeys(detail) })}`);
 }
 
 export function signatureOf(record: Unhashed, privateKey: KeyObject): string {

@@ -99,7 +99,10 @@ export async function verifyAudit(
       hashOf(record) === record.hash ||
       hashOf({ ...record, detail: sortKeys(record.detail) }) === record.hash;
     const intact = matchesHash && hasOnlyHashedFields(text, record);
-    if (intact && isRepeat(record.hash)) return void result.duplicates++;
+    if (intact && isRepeat(record.hash)) {
+      result.duplicates++;
+      return;
+    }
 
     const id = record.detail.chain;
     if (!chains.has(id)) chains.set(id, followChain(record, line, following));
