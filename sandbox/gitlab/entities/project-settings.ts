@@ -72,5 +72,8 @@ export const DEFAULT_SETTINGS: Readonly<Json> = {
   autoclose_referenced_issues: true,
   external_authorization_classification_label: '',
   requirements_enabled: false,
+  requirements_access_level: 'enabled',
+  ci_delete_pipelines_in_seconds: null,
+  max_artifacts_size: null,
   security_and_compliance_enabled: true,
 };

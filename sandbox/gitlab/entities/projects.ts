@@ -1,3 +1,4 @@
+import { HtmlRenderer, Parser } from 'commonmark';
 import { readTree } from '../git/trees.ts';
 import type { Call, Json } from '../http/call.ts';
 import type { Instance } from '../model/instance.ts';
@@ -11,6 +12,9 @@ const READMES = ['README.md', 'readme.md', 'Readme.md', 'README.rst', 'README.ad
 export const projectUrl = (gitlab: Instance, project: Project): string => `${gitlab.url}/${project.fullPath}`;
 
 const hostOf = (gitlab: Instance): string => /\/\/([^:/]*)/.exec(gitlab.url)?.[1] ?? '';
+
+const descriptionHtml = (description: string | null): string =>
+  description ? new HtmlRenderer({ safe: true }).render(new Parser().parse(description)).trimEnd() : '';
 
 async function readmeUrl(gitlab: Instance, project: Project): Promise<string | null> {
   const tip = await project.repository.tip(project.defaultBranch);
@@ -89,6 +93,12 @@ export async function projectFull(call: Call, project: Project): Promise<Json> {
     creator_id: project.creator.id,
     import_status: forkedFrom ? 'finished' : 'none',
     import_error: null,
+    import_type: null,
+    import_url: null,
+    description_html: descriptionHtml(project.description),
+    repository_object_format: 'sha1',
+    runner_token_expiration_interval: null,
+    ci_id_token_sub_claim_components: ['project_path', 'ref_type', 'ref'],
     open_issues_count: 0,
     updated_at: project.lastActivityAt,
     runners_token: accessLevel(user, project) >= ROLE.maintainer ? project.runnersToken : undefined,

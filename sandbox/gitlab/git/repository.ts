@@ -209,6 +209,8 @@ export class Repository {
       GIT_CONFIG_NOSYSTEM: '1',
       GIT_LITERAL_PATHSPECS: '1',
       TZ: 'UTC',
+      // Otherwise glibc shrinks and regrows the heap for every object that git compresses.
+      MALLOC_TRIM_THRESHOLD_: '16777216',
     };
     return spawn('git', ['--git-dir', this.directory, ...args], { env: { ...isolated, ...env } });
   }

@@ -3,7 +3,7 @@ import { EMPTY_TREE, isFullSha, isValidRefName } from '../git/repository.ts';
 import { readFile, readTree } from '../git/trees.ts';
 import { writeCommit } from '../git/write.ts';
 import type { Call } from '../http/call.ts';
-import { refusal } from '../http/errors.ts';
+import { invalidParameter, refusal } from '../http/errors.ts';
 import { type FileAction, planEdits } from './file-actions.ts';
 import { isLfsTracked, storeLfsObject } from './lfs.ts';
 import { requirePush } from './permissions.ts';
@@ -37,11 +37,12 @@ export async function commitFiles(
   await request.duringCommit?.('after-check');
 
   const stored = await withLfsPointers(project, target, actions);
-  const before = await repository.tip(target.branch);
-  const start =
+  const tip = await repository.tip(target.branch);
+  const parent =
     target.startSha ??
-    (target.startBranch === target.branch ? before : await repository.tip(target.startBranch ?? ''));
-  const parent = target.force ? start : (before ?? start);
+    (target.startBranch === target.branch ? tip : await repository.tip(target.startBranch ?? ''));
+  // A branch that appeared since the check must be at the parent, or the swap fails.
+  const before = tip && (target.force ? tip : parent);
   await request.duringCommit?.('after-tip-read');
 
   const after = await writeCommit(repository, {
@@ -77,7 +78,7 @@ async function checkTarget(
   { branch, startBranch, startSha, force }: Target,
 ): Promise<void> {
   if (startSha) {
-    if (startBranch) throw refusal(400, "You can't pass both start_branch and start_sha");
+    if (startBranch) throw invalidParameter('start_branch, start_sha are mutually exclusive');
     if (!isFullSha(startSha)) throw refusal(400, `Invalid start_sha '${startSha}'`);
     if (!(await repository.resolve(startSha))) throw refusal(400, `Cannot find start_sha '${startSha}'`);
   } else if (!(await repository.tip(startBranch ?? '')) && !(await repository.isEmpty())) {
@@ -92,7 +93,7 @@ async function checkTarget(
   if (!isValidRefName(branch))
     throw refusal(
       400,
-      "Something went wrong when we tried to create '" + branch + "' for you: Branch name is invalid",
+      `Something went wrong when we tried to create '${branch}' for you: Branch name is invalid`,
     );
 }
 

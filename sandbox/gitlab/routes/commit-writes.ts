@@ -15,8 +15,7 @@ const LARGE_BODY = 20 * 2 ** 20;
 
 function readAction(params: Params, action = params.oneOf('action', ACTIONS)): FileAction {
   if (!action) throw invalidParameter('action is missing');
-  if ((action === 'create' || action === 'update') && !params.has('content'))
-    throw invalidParameter('content is missing');
+  if (action === 'update' && !params.has('content')) throw invalidParameter('content is missing');
   if (action === 'chmod') params.required('execute_filemode');
   const content = params.string('content');
   const encoding = params.oneOf('encoding', ['text', 'base64']) === 'base64' ? 'base64' : 'utf8';
@@ -75,6 +74,7 @@ async function pick(call: Call, verb: 'cherry-pick' | 'revert'): Promise<Json | 
     throw new ApiError(400, {
       message: `Sorry, we cannot ${verb} this commit automatically. This commit may already have been ${reverting ? 'reverted' : 'cherry-picked'}, or a more recent commit may have updated some of its content.`,
       error_code: tree ? 'empty' : 'conflict',
+      dry_run: params.boolean('dry_run') ? 'error' : undefined,
     });
   }
   if (params.boolean('dry_run')) return new Reply(200, { dry_run: 'success' });

@@ -29,8 +29,8 @@ async function listCommits(call: Call): Promise<Json[]> {
   const { page, size, offset } = pageWindow(call);
   const path = params.string('path');
   const options = Object.entries({
-    'max-count': size,
-    skip: offset,
+    // Git's own --skip miscounts with --follow.
+    'max-count': offset + size,
     since: params.date('since')?.toISOString(),
     until: params.date('until')?.toISOString(),
     author: params.string('author'),
@@ -40,10 +40,11 @@ async function listCommits(call: Call): Promise<Json[]> {
     follow: Boolean(path) && (params.boolean('follow') ?? true),
   }).flatMap(([name, value]) => (value ? `--${name}${value === true ? '' : `=${value}`}` : []));
   const starts = await revisions(call, project);
-  const commits =
+  const history =
     starts.length > 0
       ? await log(project.repository, [...options, ...starts, '--', ...(path ? [path] : [])])
       : [];
+  const commits = history.slice(offset);
   // GitLab does not count commits, so a full last page still offers a next one.
   setPageHeaders(call, page, size, commits.length === size);
   return Promise.all(
@@ -67,10 +68,7 @@ export function commitRoutes(api: Router): void {
 
   api.get(`${base}/:sha/diff`, async (call) => {
     const { project, commit } = await findCommit(call);
-    return paginate(
-      call,
-      limitDiff(await readDiff(project.repository, commit.parents[0], commit.id), { collapse: true }).files,
-    );
+    return paginate(call, limitDiff(await readDiff(project.repository, commit.parents[0], commit.id)).files);
   });
 
   api.get(`${base}/:sha/refs`, async (call) => {

@@ -1,0 +1,43 @@
+import { execFileSync } from 'node:child_process';
+import { afterAll, afterEach } from 'vitest';
+import { startGitLab } from '../../sandbox/gitlab/server.ts';
+
+/** A stand-in for one test file, reached over HTTP. */
+export async function useGitLab() {
+  const gitlab = await startGitLab();
+  afterEach(() => gitlab.faults.clear());
+  afterAll(() => gitlab.close());
+
+  const http = async (method, path, body?, headers = {}) => {
+    const response = await fetch(`${gitlab.url}${path.startsWith('/-/') ? '' : '/api/v4'}${path}`, {
+      method,
+      redirect: 'manual',
+      headers: { 'private-token': gitlab.adminToken, 'content-type': 'application/json', ...headers },
+      ...(body && { body: typeof body === 'string' ? body : JSON.stringify(body) }),
+    });
+    const text = await response.text();
+    const isJson = text && response.headers.get('content-type') === 'application/json';
+    return {
+      status: response.status,
+      headers: Object.fromEntries(response.headers),
+      body: isJson ? JSON.parse(text) : text,
+    };
+  };
+
+  let projects = 0;
+  const project = async (files) => {
+    const { id } = await gitlab.api('POST', '/projects', { name: `project-${++projects}` });
+    const push = (changes, branch = 'main', options?) => gitlab.push(id, branch, changes, options);
+    const repo = `/projects/${id}/repository`;
+    return {
+      id,
+      repo,
+      push,
+      base: await push(files),
+      git: (...args) => execFileSync('git', ['--git-dir', gitlab.repositoryPath(id), ...args]).toString(),
+      commit: (actions, rest = {}) =>
+        http('POST', `${repo}/commits`, { branch: 'main', commit_message: 'Change', actions, ...rest }),
+    };
+  };
+  return { gitlab, http, project };
+}
