@@ -52,7 +52,7 @@ export function findHtmlComments(text: string, findings: Finding[]): void {
       inHtml = !blank && (inHtml || /^ {0,3}<[/A-Za-z]/.test(line));
       const opening = inComment || inHtml ? null : FENCE.exec(line);
       if (opening) fence = { indent: opening[1]!, run: opening[2]! };
-      else readInline(line, offset);
+      else if (line.includes('--')) readInline(line, offset);
     }
     offset += line.length + 1;
   }

@@ -43,13 +43,12 @@ function findLooseLines(section: string, offset: number, findings: Finding[]): v
 function findLastLine(section: string, offset: number, findings: Finding[]): void {
   const from = Math.max(0, section.length - LONGEST_KEY_LINE);
   const ending = section.slice(from);
-  let last: Finding | undefined;
-  eachBase64Run(ending, (run, start) => {
-    const alone = /(?:^|\n)\W*$|\\n$/.test(ending.slice(0, start));
-    const at = offset + from + start;
-    last = alone && run.length % 2 === 0 ? keyAt(at, at + run.length) : undefined;
-  });
-  if (last) findings.push(last);
+  let last = { run: '', start: 0 };
+  eachBase64Run(ending, (run, start) => (last = { run, start }));
+  const { run, start } = last;
+  const before = ending.slice(ending.lastIndexOf('\n', start) + 1, start);
+  if (run === '' || run.length % 2 === 1 || !/^\W*$|\\n$/.test(before)) return;
+  findings.push(keyAt(offset + from + start, offset + from + start + run.length));
 }
 
 /**

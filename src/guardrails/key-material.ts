@@ -1,9 +1,9 @@
 import { eachMatch, secretAt, type Finding } from './findings.ts';
 
 // The lookbehind leaves the letter of an escape such as `\n` out of the run.
-const RUN = /(?<!\\)[A-Za-z0-9+/]+={0,2}/g;
+const RUN = /(?:(?<!\\)[A-Za-z0-9]|[+/])[A-Za-z0-9+/]*={0,2}/g;
 /** What stands between the lines of a key that is written on one line. */
-const JOINT = /^(?:\\+[rn]|\\\/|[\s"'`,+\\])*$/;
+const JOINT = /^(?:\\+[rn]|[\s"'`,+\\])*$/;
 /** What may follow a line of a key: an escaped line break, quotes, an operator, a colour code. */
 const LINE_TAIL = /^(?:\\+[rn]|\x1b\[[\d;]*[mK]|[\s"'`,;+.)\]\\-])*$/;
 const LONGEST_JOINT = 12;

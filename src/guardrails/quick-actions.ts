@@ -3,19 +3,24 @@ const COMMAND = /^\/\w+(?:\s|$)/;
 /** Markup that GitLab's parsers delimit otherwise than CommonMark: it may swallow a fence's start. */
 const DISPUTED = /^\s*(?:<|>>>)|```|~~~/;
 const FRONT_MATTER = /^\s*(?:---|\+\+\+|;;;)/;
+const PARSED_WIDTH = 80;
 
 /** The first and last line, counted from 0, of each closed backtick fence in column 0. */
 async function closedFences(lines: string[]): Promise<Map<number, number>> {
   const fences = new Map<number, number>();
   if (!lines.some((line) => line.startsWith('```'))) return fences;
   const { Parser } = await import('commonmark');
-  // Only blocks matter here, and inline parsing is slow on hostile text.
+  // The parser is slow on hostile inline markup, long lines and runs of blank lines. None of these
+  // decides where a fence is, except on the fence's own lines, which are checked in full below.
   const parser = Object.assign(new Parser(), { processInlines: (): void => {} });
-  for (let node = parser.parse(lines.join('\n')).firstChild; node; node = node.next) {
+  const isBlank = (at: number): boolean => lines[at]?.slice(0, PARSED_WIDTH).trim() === '';
+  const kept = [...lines.keys()].filter((at) => !isBlank(at) || !isBlank(at - 1));
+  const outline = kept.map((at) => lines[at]!.slice(0, PARSED_WIDTH)).join('\n');
+  for (let node = parser.parse(outline).firstChild; node; node = node.next) {
     if (node.type !== 'code_block') continue;
-    const first = node.sourcepos[0][0] - 1;
-    const last = node.sourcepos[1][0] - 1;
-    const opening = /^`{3,}/.exec(lines[first]!)?.[0];
+    const first = kept[node.sourcepos[0][0] - 1]!;
+    const last = kept[node.sourcepos[1][0] - 1]!;
+    const opening = /^(`{3,})[^`]*$/.exec(lines[first]!)?.[1];
     const closing = /^ {0,3}(`+)[ \t]*$/.exec(lines[last]!)?.[1];
     if (opening && last > first && closing?.startsWith(opening)) fences.set(first, last);
   }

@@ -90,12 +90,16 @@ const TOKEN = new RegExp(KINDS.map(({ label = '', secret }) => `${label}(${secre
 const SAMPLE_TOKEN = /(?:x{12}|X{12}|EXAMPLE(?:KEY)?)$/;
 
 const SHORTEST_TOKEN = 20;
-const SHORTEST_LABELLED = 40;
 const LONGEST_LABEL = 70;
+/** A shorter run has no label before it, and is a token only if it is more than a dotted name. */
+const LONG_RUN = 39;
+const MORE_THAN_A_NAME = /[^A-Za-z./]|A[KS]IA/;
 
 export function findTokens(text: string, findings: Finding[]): void {
   eachLongRun(text, SHORTEST_TOKEN, (start, end) => {
-    const from = end - start < SHORTEST_LABELLED ? start : Math.max(0, start - LONGEST_LABEL);
+    const short = end - start < LONG_RUN;
+    if (short && !MORE_THAN_A_NAME.test(text.slice(start, end))) return;
+    const from = short ? start : Math.max(0, start - LONGEST_LABEL);
     eachMatch(TOKEN, text.slice(from, end), (match) => {
       const group = match.findIndex((value, index) => index > 0 && value !== undefined);
       const secret = match[group]!;

@@ -103,6 +103,16 @@ describe('private keys', () => {
     }
   });
 
+  test('on one line, with escaped slashes', () => {
+    const line = (body: string) => [armour('BEGIN'), body, armour('END')].join('\\n');
+    expect(guard.mask(line(`${alnum(40)}\\/ab\\/`))).toBe(line(KEY));
+  });
+
+  test('PuTTY', () => {
+    const file = (body: string[]) => ['Private-' + 'Lines: 4', ...body, 'Private-MAC: 0a'].join('\n');
+    expect(guard.mask(file(keyBody()))).toBe(file([KEY, KEY, KEY, KEY]));
+  });
+
   test('PGP with headers', () => {
     const head = [armour('BEGIN', 'PGP PRIVATE KEY BLOCK'), 'Version: 2', 'Comment: mine', ''];
     expect(guard.mask([...head, ...keyBody()].join('\n'))).toBe([...head, KEY, KEY, KEY, KEY].join('\n'));

@@ -47,6 +47,7 @@ function currentReleaseRuns(text: string) {
 test('no release finds a command, only backslashes are added, and twice is once', async () => {
   const line = fc.oneof(
     fc.constantFrom(F, '/close'),
+    fc.constantFrom(F, '', `${F}${' '.repeat(90)}\``, `${F}${' '.repeat(90)}a`, `${' '.repeat(90)}a`),
     fc.constantFrom(`${F}js`, `${F}\``, ` ${F}`, `${F} `, `- ${F}`, '~~~', '`', '`a`', '``a``', '', 'a'),
     fc.constantFrom(
       F,
