@@ -1,23 +1,20 @@
-import picomatch from 'picomatch';
-
 /** Gives the first glob that matches. */
 export type Matcher = (name: string) => string | undefined;
 
-// With these two bounds, no name can make a glob's expression backtrack for long.
-const MAX_NAME_LENGTH = 1024;
-const MAX_WILDCARDS = 3;
+const MAX_NAME_LENGTH = 4096;
+const MAX_BRACES = 3;
+const BRACES = /\{[^{},]*,[^{}]*\}/g;
 
 export function checkGlob(glob: string): string {
   if (glob.startsWith('!')) throw new Error('Globs have no negation. Use protected_paths to keep paths out.');
   if (glob.includes('\\')) throw new Error('Write / between folders, not a backslash.');
   if (/,\s/.test(glob)) throw new Error('Give each glob as an item of its own, and no spaces inside braces.');
-  if (/[{}]/.test(glob.replace(/\{[^{},]*,[^{}]*\}/g, ''))) {
-    throw new Error('Braces hold alternatives, such as *.{yml,yaml}. Put a glob with braces in quotes.');
+  if (/[{}]/.test(glob.replace(BRACES, '')) || (glob.match(BRACES)?.length ?? 0) > MAX_BRACES) {
+    throw new Error(
+      `Up to ${MAX_BRACES} pairs of braces hold alternatives, such as '*.{yml,yaml}' in quotes.`,
+    );
   }
   if (!isPlainName(fromRoot(glob).replace(/\/$/, ''))) throw new Error(`"${glob}" can match nothing.`);
-  if ((glob.replace(/\/\*\*$/, '').match(/\*+/g)?.length ?? 0) > MAX_WILDCARDS) {
-    throw new Error(`A glob may hold ${MAX_WILDCARDS} wildcards and a final /**. Split it up.`);
-  }
   return glob;
 }
 
@@ -30,47 +27,90 @@ function fromRoot(glob: string): string {
   return glob.replace(/^\.?\//, '');
 }
 
+function alternativesOf(glob: string): string[] {
+  const braces = glob.match(BRACES)?.[0];
+  if (!braces) return [glob];
+  const choices = braces.slice(1, -1).split(',');
+  return choices.flatMap((choice) => alternativesOf(glob.replace(braces, () => choice)));
+}
+
+/**
+ * Matches characters, or a path's segments. It only ever goes back to the latest star, so unlike a glob
+ * compiled to a regular expression it cannot be stalled by a name that the caller chose.
+ */
+function fits(
+  pattern: ArrayLike<string>,
+  items: ArrayLike<string>,
+  star: string,
+  fitsOne: (wanted: string, item: string) => boolean,
+): boolean {
+  let next = 0;
+  let afterStar = -1;
+  let retryAt = 0;
+  for (let at = 0; at < items.length;) {
+    if (pattern[next] === star) {
+      afterStar = ++next;
+      retryAt = at;
+    } else if (next < pattern.length && fitsOne(pattern[next]!, items[at]!)) {
+      next++;
+      at++;
+    } else if (afterStar === -1) {
+      return false;
+    } else {
+      next = afterStar;
+      at = ++retryAt;
+    }
+  }
+  while (pattern[next] === star) next++;
+  return next === pattern.length;
+}
+
+const fitsCharacter = (wanted: string, character: string): boolean => wanted === '?' || wanted === character;
+const fitsText = (pattern: string, text: string): boolean => fits(pattern, text, '*', fitsCharacter);
+
 function matcher(
   globs: readonly string[],
-  expand: (glob: string) => string[],
-  flags: string,
-  prepare = (name: string): string => name,
+  interpret: (glob: string) => string,
+  segmentsOf: (text: string) => string[],
 ): Matcher {
-  const compiled = globs.flatMap((glob) =>
-    expand(glob.normalize()).map((pattern) => {
-      // Only * ** ? and {a,b} are special: app/(admin)/[id] is a real folder.
-      const literal = pattern.replace(/[()[\]+|^$"!@]/g, '\\$&');
-      return { glob, expression: picomatch.makeRe(literal, { dot: true, windows: false, flags }) };
-    }),
+  const patterns = globs.flatMap((glob) =>
+    alternativesOf(glob).map((alternative) => ({ glob, segments: segmentsOf(interpret(alternative)) })),
   );
   return (name) => {
-    const prepared = prepare(name.normalize());
-    return compiled.find(({ expression }) => expression.test(prepared))?.glob;
+    const items = segmentsOf(name.normalize());
+    return patterns.find(({ segments }) => fits(segments, items, '**', fitsText))?.glob;
   };
 }
 
 /** As in GitLab's protected branches, * also matches a slash. */
 export function refMatcher(globs: readonly string[]): Matcher {
-  const flatten = (name: string): string => name.replaceAll('/', '\u0001');
-  const expand = (glob: string): string[] => [flatten(glob.replace(/\/$/, '/*').replace(/\*+/g, '*'))];
-  return matcher(globs, expand, 's', flatten);
+  return matcher(
+    globs,
+    (glob) => glob.replace(/\/$/, '/*'),
+    (text) => [text],
+  );
 }
 
 /** Read narrowly: from the root, in the same letter case. A plain name covers the folder of that name. */
 export function writablePathMatcher(globs: readonly string[]): Matcher {
-  const expand = (glob: string): string[] =>
-    /[*?]/.test(glob) && !glob.endsWith('/') ? [fromRoot(glob)] : withContents(fromRoot(glob));
-  return matcher(globs, expand, 's');
+  return matcher(
+    globs,
+    // What is in a folder is at least one step below it: `*/**` must not match a file at the root.
+    (glob) =>
+      /[*?]|\/$/.test(glob) ? fromRoot(glob).replace(/\/(?:\*\*)?$/, '/*/**') : withContents(fromRoot(glob)),
+    (text) => text.split('/'),
+  );
 }
 
 /** Read widely, as .gitignore would: a bare name at any depth, all below a match, and any letter case. */
 export function protectedPathMatcher(globs: readonly string[]): Matcher {
-  const expand = (glob: string): string[] =>
-    withContents(glob.slice(0, -1).includes('/') ? fromRoot(glob) : `**/${glob}`);
-  return matcher(globs, expand, 'si');
+  return matcher(
+    globs,
+    (glob) => withContents(glob.slice(0, -1).includes('/') ? fromRoot(glob) : `**/${glob}`),
+    (text) => text.toLowerCase().split('/'),
+  );
 }
 
-function withContents(glob: string): string[] {
-  const folder = glob.replace(/\/(?:\*\*)?$/, '');
-  return [folder, `${folder}/**`];
+function withContents(glob: string): string {
+  return glob.replace(/\/?$/, '/**');
 }

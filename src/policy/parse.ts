@@ -67,7 +67,12 @@ function syntaxProblems(yaml: Yaml, document: Document, lines: LineCounter): Pro
   const add = (offset: number | undefined, message: string): void => {
     problems.push({ line: lines.linePos(offset ?? 0).line, message });
   };
-  for (const { pos, message } of [...document.errors, ...document.warnings]) add(pos[0], message);
+  for (const { pos, code, message } of [...document.errors, ...document.warnings]) {
+    add(
+      pos[0],
+      code === 'MULTIPLE_DOCS' ? 'Only comments may follow a "..." line or a second "---".' : message,
+    );
+  }
   yaml.visit(document, {
     Alias(_, node) {
       if (!node.resolve(document)) add(node.range?.[0], 'Put text that starts with * in quotes.');

@@ -107,6 +107,8 @@ describe('the frozen version 1 sample', () => {
 test.each([
   ['paths', 'docs/**', ['docs/a.md', 'docs/.x/y'], ['Docs/a', 'x/docs/a', 'docs/../a', '/docs/a', 'docs//a']],
   ['paths', '*.{md,txt}', ['a.md', '.b.txt'], ['x/a.md', 'a.md/b', 'a.md\n', 'a.md ']],
+  ['paths', '*/**', ['a/b'], ['.gitlab-ci.yml']],
+  ['paths', 'docs/', ['docs/a/b'], ['docs']],
   ['paths', './docs', ['docs/a/b'], ['docs2/a']],
   ['paths', 'app/[id]/*', ['app/[id]/a'], ['app/i/a']],
   ['protected_paths', '*.pem', ['a.pemx'], ['a.pem', 'x/.y/A.PEM', 'x\u2028/a\u2028.pem']],

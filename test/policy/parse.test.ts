@@ -60,6 +60,13 @@ test.each([
   ['CR', sample.replaceAll('\n', '\r')],
   ['trailing spaces and no last line break', sample.replaceAll('\n', '  \n').trimEnd()],
   ['wider indents', sample.replace(/^(?=.)(?!#|\.)/gm, '  ')],
+  [
+    'capitals and quotes',
+    sample
+      .replace('access: write', 'access: Write')
+      .replace('tools: all', 'tools: ALL')
+      .replace('version: 1', 'version: "1"'),
+  ],
   ['decomposed accents', sample.normalize('NFD')],
 ])('%s give the same rules', async (_, text) => {
   const rules = async (source) => {
