@@ -44,8 +44,8 @@ export const ALL_NAMESPACES = '*';
 const text = z.string().trim().min(1, 'This is empty.');
 const A_LIST = 'Expected a list, such as [one, two].';
 
-function anyCase<Word>(words: z.ZodType<Word>): z.ZodType<Word> {
-  return z.preprocess((value) => (typeof value === 'string' ? value.trim().toLowerCase() : value), words);
+function anyCase<const Word extends string>(words: readonly Word[]): z.ZodType<Word, string> {
+  return z.string().trim().toLowerCase().pipe(z.enum(words)).meta({ enum: words });
 }
 
 function list(item: z.ZodType<string, string>, description: string): z.ZodType<string[], string[]> {
@@ -55,10 +55,7 @@ function list(item: z.ZodType<string, string>, description: string): z.ZodType<s
 /** A list of items, or the word `all`, which becomes `whole`. */
 function listOrAll<All>(items: z.ZodType<string[], string[]>, whole: All): z.ZodType<string[] | All> {
   return z
-    .union(
-      [anyCase(z.literal('all')), z.array(z.string())],
-      'Expected a list, such as [one, two], or the word all.',
-    )
+    .union([anyCase(['all']), z.array(z.string())], 'Expected a list, such as [one, two], or the word all.')
     .describe(items.description ?? '')
     .transform((value, context) => {
       if (value === 'all') return whole;
@@ -130,14 +127,14 @@ export function policySchema<Key, Rules>(
       ALL_NAMESPACES,
     ]).optional(),
     tools: listOrAll(list(tool, 'Tools and toolsets.'), ['all']),
-    access: anyCase(z.enum(ACCESS_CLASSES)).describe('The highest class of access.').optional(),
+    access: anyCase(ACCESS_CLASSES).describe('The highest class of access.').optional(),
     branches: list(glob, 'The only branches that the team may write.').optional(),
     tags: list(glob, 'The only tags that a team with any limit on writes may write.').optional(),
     paths: list(glob, 'The only files that the team may write.').optional(),
     protected_paths: list(glob, 'Files that the team may not write.').optional(),
   });
   const admin = fields({
-    role: anyCase(z.enum(ADMIN_ROLES)),
+    role: anyCase(ADMIN_ROLES),
     groups: groups.optional(),
     subjects: subjects.optional(),
     teams: listOrAll(list(oneOf('team', teamNames), 'The teams that the role covers.'), 'all' as const),

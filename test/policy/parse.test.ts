@@ -92,6 +92,6 @@ test('the JSON Schema describes the file as it is typed', () => {
   expect(schema).toMatchObject({ required: ['version'], additionalProperties: false });
   expect(schema.properties.teams.anyOf[0].additionalProperties).toMatchObject({
     required: ['tools'],
-    properties: { tools: { anyOf: [{ const: 'all' }, { type: 'array' }] }, paths: { type: 'array' } },
+    properties: { tools: { anyOf: [{ enum: ['all'] }, { type: 'array' }] }, paths: { type: 'array' } },
   });
 });
