@@ -41,7 +41,7 @@ export type ErrorCode =
 export interface ErrorFacts {
   /** GitLab's HTTP status, when it answered. */
   status?: number;
-  /** GitLab's own words, without ours around them. */
+  /** GitLab's own words, or for an unknown outcome what happened, without our advice. */
   said?: string;
   retryAfterSeconds?: number;
   /** False only when it is certain that no byte of the request left this process. */
