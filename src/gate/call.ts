@@ -1,0 +1,173 @@
+import { bulkhead } from 'cockatiel';
+import type { Audit, AuditEvent } from '../audit/audit.ts';
+import { SWITCHES } from '../config.ts';
+import { CodedError, hasCode } from '../errors.ts';
+import type { Send } from '../gitlab/rest.ts';
+import { type Circumstances, type GitLabRequest, isRead, type Transport } from '../gitlab/transport.ts';
+import { escapeQuickActions } from '../guardrails/quick-actions.ts';
+import type { NetResponse } from '../net/net.ts';
+import { type Access, classesNeededFor } from '../principal.ts';
+import type { Caller } from './caller.ts';
+import type { Tool } from './tool.ts';
+
+/** So that one large call leaves GitLab connections for the others. */
+const REQUESTS_AT_ONCE = 16;
+/** After one request has timed out, what is left for finding out what happened. */
+const AFTERMATH_MS = 8000;
+const RUNS_QUICK_ACTIONS = /\/(?:issues|merge_requests|comments|discussions)(?:\/|$)/;
+
+export interface CallRequest {
+  tool: string;
+  args: unknown;
+  authorization: string | undefined;
+  requestId: string;
+  address?: string;
+  traceparent?: string;
+  signal: AbortSignal;
+  progress?: (message: string) => void;
+}
+
+/** One authenticated call: its class, its way to GitLab, and what it has changed. Tools never see it. */
+export class Call {
+  readonly tool: Tool;
+  readonly caller: Caller;
+  readonly request: CallRequest;
+  readonly notes = new Set<string>();
+  readonly opened = new Set<string>();
+  readonly refsAuthorized = new Set<number>();
+  access: Access;
+  /** For the audit log: the object, and the true reason for a refusal that the reply hides. */
+  target = '';
+  denial: string | undefined;
+  intent: Promise<number> | undefined;
+  writesDone = 0;
+  writesUnknown = 0;
+  gitlabUser: number | undefined;
+
+  readonly #transport: Transport;
+  readonly #audit: Audit;
+  readonly #circumstances: Circumstances & { headers: Record<string, string> };
+  readonly #turns = bulkhead(REQUESTS_AT_ONCE, Infinity);
+
+  constructor(
+    tool: Tool,
+    caller: Caller,
+    request: CallRequest,
+    services: { transport: Transport; audit: Audit },
+  ) {
+    this.tool = tool;
+    this.caller = caller;
+    this.request = request;
+    this.access = tool.access;
+    this.#transport = services.transport;
+    this.#audit = services.audit;
+    this.#circumstances = { headers: { 'x-request-id': request.requestId }, signal: request.signal };
+    if (request.traceparent) this.#circumstances.headers.traceparent = request.traceparent;
+  }
+
+  get gitlabUrl(): string {
+    return this.#transport.url;
+  }
+
+  actAs(gitlabUser: number): void {
+    this.gitlabUser = gitlabUser;
+    this.#circumstances.headers.sudo = String(gitlabUser);
+  }
+
+  /** Checks switch, scope and policy for a class. */
+  require(access: Access, toDo: string): void {
+    const { enabled, principal, grants, scopes } = this.caller;
+    const classes = classesNeededFor(access);
+    if (!classesNeededFor(this.access).includes(access)) this.access = access;
+    const off = classes.find((each) => !enabled.includes(each));
+    if (off) {
+      throw new CodedError(
+        'switched_off',
+        `This server does not allow anyone to ${toDo}. Its operator can set ${SWITCHES[off]}=true.`,
+      );
+    }
+    const missing = classes.filter((each) => !principal.access.has(each)).map((each) => scopes[each]);
+    if (missing.length > 0) {
+      const fix =
+        principal.kind === 'key' ? 'Ask the operator for a key that has it.' : 'Log in again and grant it.';
+      throw new CodedError(
+        'insufficient_scope',
+        `To ${toDo} you need the scope ${missing.join(' and ')}. ${fix}`,
+      );
+    }
+    this.assertAllowed(grants.tool(this.tool.name, access));
+    for (const path of this.opened) this.assertAllowed(grants.project(this.tool.name, access, path));
+  }
+
+  assertAllowed({ allowed, reason }: { allowed: boolean; reason: string }): void {
+    if (!allowed)
+      throw new CodedError(
+        'not_allowed',
+        `The policy refuses this: ${reason.replace(/\.$/, '')}. whoami shows what you may do.`,
+      );
+  }
+
+  async withoutQuickActions(text: string): Promise<string> {
+    const result = await escapeQuickActions(text);
+    if (result.escaped)
+      this.notes.add('Lines that begin with "/" were escaped: they read the same, and no quick action ran.');
+    return result.text;
+  }
+
+  event(detail: AuditEvent['detail'] = {}): AuditEvent {
+    const { principal, grants } = this.caller;
+    return {
+      actor: principal.subject,
+      action: this.tool.name,
+      target: this.target,
+      detail: {
+        name: principal.name,
+        email: principal.verifiedEmail,
+        client: principal.client,
+        teams: grants.teams,
+        gitlab_user: this.gitlabUser,
+        address: this.request.address,
+        request: this.request.requestId,
+        ...detail,
+      },
+    };
+  }
+
+  readonly send: Send = (request) => (isRead(request) ? this.#forward(request) : this.#write(request));
+
+  /** For a POST that changes nothing, such as a lint. */
+  readonly sendHarmless: Send = (request) => this.#forward(request);
+
+  #forward(request: GitLabRequest): Promise<NetResponse> {
+    return this.#turns.execute(async () => {
+      try {
+        return await this.#transport.send(request, this.#circumstances);
+      } catch (error) {
+        if (hasCode(error, 'timeout', 'outcome_unknown'))
+          this.#circumstances.deadline ??= performance.now() + AFTERMATH_MS;
+        throw error;
+      }
+    });
+  }
+
+  async #write(request: GitLabRequest): Promise<NetResponse> {
+    if (this.tool.access === 'read') throw new Error(`The read tool ${this.tool.name} tried to write.`);
+    if (!this.intent && this.request.signal.aborted)
+      throw new CodedError('cancelled', 'The call was cancelled.');
+    const { body } = request;
+    for (const field of RUNS_QUICK_ACTIONS.test(request.path) ? ['description', 'body', 'note'] : []) {
+      if (typeof body?.[field] === 'string') body[field] = await this.withoutQuickActions(body[field]);
+    }
+    // From here the call is finished and recorded, whether or not the client stays.
+    this.#circumstances.signal = undefined;
+    await (this.intent ??= this.#audit.intent(this.event({ access: this.access })));
+    try {
+      const response = await this.#forward(request);
+      if (response.status < 300) this.writesDone++;
+      return response;
+    } catch (error) {
+      if (hasCode(error, 'outcome_unknown')) this.writesUnknown++;
+      throw error;
+    }
+  }
+}

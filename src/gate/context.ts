@@ -1,0 +1,33 @@
+import type { Guard } from '../guardrails/guardrails.ts';
+import type { PastedReference } from './arguments.ts';
+import type { Call } from './call.ts';
+import { signatureOf } from './caller.ts';
+import { instanceRoutes } from './instance.ts';
+import { type ProjectCache, Projects } from './projects.ts';
+import type { Context } from './tool.ts';
+
+export function contextFor(
+  call: Call,
+  guard: Guard,
+  cache: ProjectCache,
+  references: PastedReference[],
+): Context {
+  const { caller, request } = call;
+  return {
+    projects: new Projects(call, cache),
+    instance: instanceRoutes(call),
+    caller,
+    guard,
+    signal: request.signal,
+    references,
+    require: (access, toDo) => call.require(access, toDo),
+    postable(text, { signed }) {
+      // In a code span, a name cannot mention people or become a link.
+      const person = signed && signatureOf(caller);
+      const signature = person && `Posted by an assistant for \`${person}\`.`;
+      return call.withoutQuickActions([text, signature].filter(Boolean).join('\n\n'));
+    },
+    note: (text) => void call.notes.add(text),
+    progress: (message) => request.progress?.(guard.mask(message)),
+  };
+}

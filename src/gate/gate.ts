@@ -1,0 +1,153 @@
+import type { Logger } from 'pino';
+import type { Audit } from '../audit/audit.ts';
+import type { Authenticator } from '../auth/authenticator.ts';
+import type { Challenges } from '../auth/challenge.ts';
+import { CodedError, hasCode } from '../errors.ts';
+import type { FindGitLabUser } from '../gitlab/people.ts';
+import type { Transport } from '../gitlab/transport.ts';
+import type { Guard, Guardrails } from '../guardrails/guardrails.ts';
+import type { Allowlist } from '../policy/allowlist.ts';
+import type { Access, Principal } from '../principal.ts';
+import type { State } from '../state/state.ts';
+import type { Telemetry } from '../telemetry.ts';
+import { readArguments } from './arguments.ts';
+import { Call, type CallRequest } from './call.ts';
+import type { Caller } from './caller.ts';
+import type { Catalogue } from './catalogue.ts';
+import { contextFor } from './context.ts';
+import { failure, type Outcome, success, unexpected } from './outcome.ts';
+import { createProjectCache } from './projects.ts';
+import { recordCall } from './record.ts';
+import type { Reply } from './reply.ts';
+import type { ServerPolicy } from './rules.ts';
+
+export interface GateOptions {
+  catalogue: Catalogue;
+  authenticate: Authenticator['authenticate'];
+  challenges: Challenges;
+  policy: () => ServerPolicy;
+  guardrails: () => Guardrails;
+  allowlist: Allowlist;
+  enabled: readonly Access[];
+  scopes: Record<Access, string>;
+  maxCalls: number;
+  /** Present when each call runs as the person's own GitLab user. */
+  findGitLabUser: FindGitLabUser | undefined;
+  transport: Transport;
+  state: State;
+  audit: Audit;
+  telemetry: Telemetry;
+  log: Logger;
+}
+
+export interface Gate {
+  /** Takes a call through every step. It never rejects. */
+  call(request: CallRequest): Promise<Outcome>;
+  /** The refusal for a credential that is missing or bad, without a call. */
+  refusalOf(authorization: string | undefined): Promise<Outcome | undefined>;
+  /** Resolves when no call is under way, including those whose client has left. */
+  idle(): Promise<void>;
+}
+
+function refuseSecretsIn(value: unknown, name: string, guard: Guard): void {
+  if (typeof value === 'string') guard.checkWrite(value, undefined, name);
+  else if (typeof value === 'object' && value !== null) {
+    for (const item of Object.values(value)) refuseSecretsIn(item, name, guard);
+  }
+}
+
+export function createGate(options: GateOptions): Gate {
+  const { catalogue, state, allowlist, enabled, scopes, findGitLabUser } = options;
+  const projectCache = createProjectCache();
+  const underWay = new Set<Promise<Outcome>>();
+
+  function callerOf(principal: Principal): Caller {
+    const grants = options.policy().grantsFor(principal);
+    const actsAsPerson = findGitLabUser !== undefined;
+    return { principal, grants, allowlist, enabled, scopes, actsAsPerson };
+  }
+
+  /** The steps between authentication and the reply, in their order. The audit intent is stored by the first write. */
+  async function pass(call: Call, guard: Guard): Promise<Reply> {
+    const { tool, caller, request } = call;
+    const { principal, grants } = caller;
+    if (underWay.size > options.maxCalls) {
+      throw new CodedError('overloaded', 'The server is busy. Try again in 2 seconds.', {
+        retryAfterSeconds: 2,
+      });
+    }
+    await state.consume(`${principal.kind}:${principal.subject}`);
+    catalogue.assertServed(tool);
+    call.require(tool.access, `use ${tool.name}`);
+    await state.assertActive({
+      principal,
+      teams: grants.teams,
+      tool: tool.name,
+      writes: tool.access !== 'read',
+    });
+
+    const { args, references } = readArguments(request.args, tool.input, catalogue.inputSchema(tool));
+    guard.checkInput(args);
+    for (const name of tool.access === 'read' ? [] : Object.keys(args)) {
+      if (!tool.checksOwnText?.includes(name)) refuseSecretsIn(args[name], name, guard);
+    }
+    if (findGitLabUser) call.actAs(await findGitLabUser(principal));
+    return tool.run(args, contextFor(call, guard, projectCache, references));
+  }
+
+  function refuse(error: CodedError, call: Call | undefined, guard: Guard, needed: Access): Outcome {
+    const outcome = failure(error, call, guard);
+    if (outcome.code && hasCode(error, 'unauthenticated', 'invalid_token', 'insufficient_scope')) {
+      outcome.challenge = options.challenges.challenge(error, {
+        held: call?.caller.principal.access,
+        needed,
+      });
+    }
+    return outcome;
+  }
+
+  async function run(request: CallRequest): Promise<Outcome> {
+    const started = performance.now();
+    const known = catalogue.has(request.tool);
+    const name = known ? request.tool : 'unknown';
+    const guard = options.guardrails().forTool(name);
+    let call: Call | undefined;
+    let result: Reply | CodedError;
+    let outcome: Outcome;
+    try {
+      const principal = await options.authenticate(request.authorization);
+      call = new Call(catalogue.find(request.tool), callerOf(principal), request, options);
+      result = await pass(call, guard);
+      outcome = success(result, call, guard);
+    } catch (thrown) {
+      result = thrown instanceof CodedError ? thrown : unexpected(request.requestId, thrown);
+      const needed = call?.access ?? (known ? catalogue.find(name).access : 'read');
+      outcome = refuse(result, call, guard, enabled.includes(needed) ? needed : 'read');
+      outcome.unknownTool = !known && result.code === 'not_found';
+    }
+    if (call?.intent) projectCache.clear();
+    await recordCall({ name, request, call, result, guard, started }, options);
+    return outcome;
+  }
+
+  return {
+    call(request) {
+      const outcome = run(request).finally(() => underWay.delete(outcome));
+      underWay.add(outcome);
+      return outcome;
+    },
+    async refusalOf(authorization) {
+      try {
+        await options.authenticate(authorization);
+        return undefined;
+      } catch (error) {
+        if (!(error instanceof CodedError)) throw error;
+        options.audit.countUnauthenticated();
+        return refuse(error, undefined, options.guardrails().forTool('unknown'), 'read');
+      }
+    },
+    async idle() {
+      while (underWay.size > 0) await Promise.allSettled(underWay);
+    },
+  };
+}

@@ -1,0 +1,73 @@
+import { CodedError, type ErrorCode } from '../errors.ts';
+import type { Guard } from '../guardrails/guardrails.ts';
+import type { Call } from './call.ts';
+import { render, structure } from './render.ts';
+import type { Reply } from './reply.ts';
+import { cutToFit, REPLY_TOKENS } from './tokens.ts';
+
+/** A call's result, masked and ready for any transport. */
+export interface Outcome {
+  text: string;
+  structured?: Record<string, unknown>;
+  image?: Reply['image'];
+  failed?: boolean;
+  /** Set when the call failed before anything was changed. */
+  code?: ErrorCode;
+  /** The `WWW-Authenticate` value, when logging in would help. */
+  challenge?: string;
+  retryAfterSeconds?: number;
+  /** No such tool exists, which the protocol reports as its own error. */
+  unknownTool?: boolean;
+}
+
+/** The codes with which the gate turns a call away, as against a call that fails. */
+export const REFUSALS: ReadonlySet<ErrorCode> = new Set<ErrorCode>([
+  'unauthenticated',
+  'invalid_token',
+  'insufficient_scope',
+  'identity_unavailable',
+  'switched_off',
+  'not_allowed',
+  'suspended',
+  'guardrail',
+  'rate_limited',
+  'overloaded',
+  'audit_unavailable',
+  'state_unavailable',
+]);
+
+export function success(reply: Reply, call: Call, guard: Guard): Outcome {
+  const { tool, notes } = call;
+  if (tool.output) {
+    const structured = structure(reply.data, guard) as Record<string, unknown>;
+    return { text: JSON.stringify(structured), structured };
+  }
+  const data = notes.size > 0 ? { ...reply.data, notes: [...notes].join(' ') } : reply.data;
+  const holdsOthersText = tool.access === 'read' && tool.name !== 'whoami';
+  return { text: render(data, guard, holdsOthersText), image: reply.image, failed: reply.failed };
+}
+
+function whatChanged(error: CodedError, call: Call | undefined): string {
+  if (error.facts.changed) return ` Already done: ${error.facts.changed}.`;
+  if (!call || call.tool.access === 'read' || error.code === 'outcome_unknown') return '';
+  if (call.writesUnknown > 0)
+    return ' The outcome is unknown: the change may have been made. Look before you send it again.';
+  if (call.writesDone > 0)
+    return ' Part of the change had been made before this. Look before you send it again.';
+  return /nothing was \w+/i.test(error.message) ? '' : ' Nothing was changed.';
+}
+
+export function failure(error: CodedError, call: Call | undefined, guard: Guard): Outcome {
+  const text = cutToFit(guard.mask(error.message), REPLY_TOKENS - 200) + guard.mask(whatChanged(error, call));
+  // A client sends a refused call again by itself, which must not repeat a write.
+  if (call && call.writesDone + call.writesUnknown > 0) return { text, failed: true };
+  return { text, failed: true, code: error.code, retryAfterSeconds: error.facts.retryAfterSeconds };
+}
+
+export function unexpected(requestId: string, cause: unknown): CodedError {
+  return new CodedError(
+    'internal',
+    `The server met an unexpected fault. Tell its operator the request id ${requestId}.`,
+    { cause },
+  );
+}

@@ -1,0 +1,121 @@
+import { hasCode } from '../errors.ts';
+import { at } from '../gitlab/endpoint.ts';
+import type { ProjectInfo } from '../gitlab/projects.ts';
+import type { Page, Pager, Rest } from '../gitlab/rest.ts';
+import type { Reach } from './reach.ts';
+
+export interface ProjectFilter {
+  search?: string;
+  namespace?: string;
+  archived?: boolean;
+}
+
+type LookUp = (path: string) => Promise<ProjectInfo | undefined> | ProjectInfo;
+
+const NOTHING: Page<ProjectInfo> = { items: [] };
+
+function isWithin(path: string, namespace: string): boolean {
+  return `${path}/`.toLowerCase().startsWith(`${namespace.toLowerCase()}/`);
+}
+
+/** One list after another, as one. A position is the list's number and the place in it. */
+function chained(pagers: Pager<ProjectInfo>[]): Pager<ProjectInfo> {
+  return async (position = '0', perPage) => {
+    const [number, place] = position.split('-');
+    const index = Number(number);
+    const { items, next } = (await pagers[index]?.(place, perPage)) ?? NOTHING;
+    return {
+      items,
+      next: next ? `${index}-${next}` : index + 1 < pagers.length ? `${index + 1}` : undefined,
+    };
+  };
+}
+
+function namedProjects(
+  paths: string[],
+  { search = '', archived }: ProjectFilter,
+  lookUp: LookUp,
+): Pager<ProjectInfo> {
+  const words = search.toLowerCase().split(/\s+/);
+  const matches = (project: ProjectInfo): boolean => {
+    const text =
+      `${project.path_with_namespace} ${project.name ?? ''} ${project.description ?? ''}`.toLowerCase();
+    return !!project.archived === !!archived && words.every((word) => text.includes(word));
+  };
+  return async (position = '0', perPage) => {
+    const from = Number(position);
+    const wanted = paths.slice(from, from + perPage);
+    const found = await Promise.all(wanted.map(async (path) => lookUp(path)));
+    return {
+      // A renamed project is listed under its new path, if that is open.
+      items: found.filter(
+        (project, index): project is ProjectInfo =>
+          project?.path_with_namespace.toLowerCase() === wanted[index] && !!project && matches(project),
+      ),
+      next: from + perPage < paths.length ? String(from + perPage) : undefined,
+    };
+  };
+}
+
+/**
+ * The open projects. With an allowlist GitLab is asked for just those namespaces and projects,
+ * so the cost does not grow with the projects that are closed.
+ */
+export function listProjects(
+  gitlab: Rest,
+  reach: Reach,
+  filter: ProjectFilter,
+  lookUp: LookUp,
+): Pager<ProjectInfo> {
+  const { search, namespace, archived = false } = filter;
+  // By id, since an order that activity changes would repeat or skip projects between pages.
+  const query = { simple: true, search, archived, order_by: 'id', sort: 'desc' };
+
+  const inNamespace = (path: string): Pager<ProjectInfo> => {
+    const ofGroup = gitlab.pager<ProjectInfo>(at`groups/${path}/projects`, {
+      ...query,
+      include_subgroups: true,
+      with_shared: false,
+    });
+    const ofUser = gitlab.pager<ProjectInfo>(at`users/${path}/projects`, query);
+    return async (position, perPage) => {
+      for (const pager of path.includes('/') ? [ofGroup] : [ofGroup, ofUser]) {
+        try {
+          return await pager(position, perPage);
+        } catch (error) {
+          if (!hasCode(error, 'not_found')) throw error;
+        }
+      }
+      return NOTHING;
+    };
+  };
+
+  let pager: Pager<ProjectInfo>;
+  if (reach.restricted) {
+    const { namespaces, projects } = reach.roots();
+    const wanted = (path: string): boolean => !namespace || isWithin(path, namespace);
+    const whole =
+      namespace && namespaces.some((open) => isWithin(namespace, open))
+        ? [namespace]
+        : namespaces.filter(wanted);
+    const named = projects.filter(wanted);
+    pager = chained([
+      ...(named.length > 0 ? [namedProjects(named, filter, lookUp)] : []),
+      ...whole.map(inNamespace),
+    ]);
+  } else if (namespace) pager = inNamespace(namespace);
+  else
+    pager = gitlab.pager(at`projects`, {
+      ...query,
+      membership: true,
+      search_namespaces: search ? true : undefined,
+    });
+
+  return async (position, perPage) => {
+    const { items, next } = await pager(position, perPage);
+    const open = items.filter(
+      ({ path_with_namespace: path }) => typeof path === 'string' && reach.admitsProject(path),
+    );
+    return { items: open, next };
+  };
+}

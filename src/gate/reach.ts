@@ -1,0 +1,34 @@
+import type { Call } from './call.ts';
+
+/** Where the server's allowlists and the caller's teams overlap, for one tool. */
+export interface Reach {
+  readonly restricted: boolean;
+  admitsProject(path: string): boolean;
+  touchesNamespace(path: string): boolean;
+  /** The fewest namespaces and projects that together hold all of it. */
+  roots(): { namespaces: string[]; projects: string[] };
+}
+
+export function reachOf({ caller, tool }: Call): Reach {
+  const limits = [caller.allowlist, caller.grants.reach(tool.name)].filter((limit) => limit.restricted);
+  const admitsProject = (path: string): boolean => limits.every((limit) => limit.admitsProject(path));
+  return {
+    restricted: limits.length > 0,
+    admitsProject,
+    touchesNamespace: (path) => limits.every((limit) => limit.touchesNamespace(path)),
+    roots() {
+      const sorted = (paths: string[]): string[] =>
+        [...new Set(paths.map((path) => path.toLowerCase()))].sort();
+      const open = sorted(limits.flatMap((limit) => limit.namespaces)).filter((path) =>
+        limits.every((limit) => limit.admitsNamespace(path)),
+      );
+      const isInside = (path: string): boolean => open.some((namespace) => path.startsWith(`${namespace}/`));
+      return {
+        namespaces: open.filter((path) => !isInside(path)),
+        projects: sorted(limits.flatMap((limit) => limit.projects)).filter(
+          (path) => admitsProject(path) && !isInside(path),
+        ),
+      };
+    },
+  };
+}

@@ -1,0 +1,66 @@
+/** Someone's text, shown exactly, between fences. */
+export class Block {
+  readonly text: string;
+  /** `prose` is Markdown that may hide comments; a `fragment` lacks its surroundings, as a diff does. */
+  readonly kind: 'whole' | 'prose' | 'fragment';
+  readonly limit: Limit | undefined;
+
+  constructor(text: string, kind: Block['kind'], limit?: Limit) {
+    this.text = text;
+    this.kind = kind;
+    this.limit = limit;
+  }
+}
+
+export interface Limit {
+  tokens: number;
+  /** How to get what was cut. */
+  rest: string;
+}
+
+/** Someone's text shortened to one line, after it has been masked. */
+export class Excerpt {
+  readonly text: string;
+  readonly characters: number;
+
+  constructor(text: string, characters: number) {
+    this.text = text;
+    this.characters = characters;
+  }
+}
+
+type Absent = null | undefined;
+
+export function code(text: string, limit?: Limit): Block {
+  return new Block(text, 'whole', limit);
+}
+
+export function fragment(text: string | Absent, limit?: Limit): Block | undefined {
+  return text ? new Block(text, 'fragment', limit) : undefined;
+}
+
+export function prose(text: string | Absent, limit?: Limit): Block | undefined {
+  return text ? new Block(text, 'prose', limit) : undefined;
+}
+
+export function excerpt(text: string | Absent, characters: number): Excerpt | undefined {
+  return text ? new Excerpt(text, characters) : undefined;
+}
+
+/** Absent values and empty texts are left out. A list of flat records becomes a table. */
+export type Value = string | number | boolean | Absent | Block | Excerpt | readonly Value[] | Fields;
+
+export interface Fields {
+  readonly [name: string]: Value;
+}
+
+export interface Reply {
+  data: Fields;
+  /** What a write changed, for the audit log: `issue #7`. Never contents. */
+  changed?: string;
+  /** The commit that a write made or acted on, for the audit log. */
+  commit?: string;
+  image?: { base64: string; mimeType: string };
+  /** The job was not finished; `data` says which parts were. */
+  failed?: boolean;
+}

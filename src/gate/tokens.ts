@@ -1,0 +1,59 @@
+/** The most that one reply may cost, in estimated tokens. */
+export const REPLY_TOKENS = 8000;
+/** What a tool may spend on content, leaving room for labels and notes. */
+export const CONTENT_TOKENS = 7400;
+
+const [LOWER, BREAK, MARK] = [0, 4, 5];
+
+const KIND = Uint8Array.from({ length: 128 }, (_, code) => {
+  const kind = [/[a-z]/, /[A-Z]/, /\d/, /[ \t]/, /[\r\n]/].findIndex((set) =>
+    set.test(String.fromCharCode(code)),
+  );
+  return kind === -1 ? MARK : kind;
+});
+
+// Hundredths of a token for a character (column) after another (row), fitted to the o200k tokenizer.
+// oxfmt-ignore
+const COST = Uint8Array.from([
+  // a    A    0    _   \n    .
+     5, 130, 150,   0, 100,  85, // a
+    20,  45, 130,   0, 100,  85, // A
+   130, 130,  36,  20, 100, 100, // 0
+    85,  95, 200,  20,  60, 100, // _
+   100, 100, 100,  60,  10, 100, // \n
+    45,  70, 100,   0,  20,  35, // .
+]);
+
+function costOutsideAscii(code: number): number {
+  if (code < 0x800) return 45;
+  return code >= 0xd800 && code < 0xe000 ? 130 : 95;
+}
+
+/** How much of `text` fits in `budget` tokens, and what that costs. A real tokenizer is a hundred times slower. */
+export function measure(text: string, budget = Infinity): { length: number; tokens: number } {
+  const limit = budget * 100;
+  let total = 0;
+  let row = BREAK * 6;
+  for (let index = 0; index < text.length; index++) {
+    const code = text.charCodeAt(index);
+    const kind = code < 128 ? KIND[code]! : LOWER;
+    const cost = code < 128 ? COST[row + kind]! : costOutsideAscii(code);
+    if (total + cost > limit) return { length: index, tokens: Math.ceil(total / 100) };
+    total += cost;
+    row = kind * 6;
+  }
+  return { length: text.length, tokens: Math.ceil(total / 100) };
+}
+
+export function fits(text: string, budget: number): boolean {
+  return text.length * 2 <= budget || measure(text, budget).length === text.length;
+}
+
+/** The start of `text` within `budget`: whole lines, unless the first alone is too long. Mask before cutting. */
+export function cutToFit(text: string, budget: number): string {
+  if (text.length * 2 <= budget) return text;
+  const { length } = measure(text, budget);
+  if (length === text.length) return text;
+  const lineEnd = length > 0 ? text.lastIndexOf('\n', length - 1) + 1 : 0;
+  return text.slice(0, lineEnd || length).toWellFormed();
+}
