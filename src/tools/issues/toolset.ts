@@ -1,0 +1,3 @@
+import type { Tool } from '../../gate/tool.ts';
+
+export const issues: Tool[] = [];

@@ -1,0 +1,48 @@
+import { hasCode } from '../../errors.ts';
+import type { ProjectContext } from '../../gate/tool.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import type { Loose } from '../../gitlab/rest.ts';
+import { writeOnce } from '../outcomes.ts';
+
+type Opened = Loose<{ iid: number; web_url: string; source_project_id: number }>;
+
+interface NewMergeRequest {
+  source: string;
+  target: string;
+  title: string;
+  description?: string;
+  draft?: boolean;
+}
+
+const DRAFT_PREFIX = /^(?:\s*(?:\[draft\]|\(draft\)|draft:))+\s*/i;
+
+/** A draft is made by its title, so no quick action is needed. */
+export function draftTitle(title: string, draft: boolean | undefined): string {
+  return draft === undefined ? title : `${draft ? 'Draft: ' : ''}${title.replace(DRAFT_PREFIX, '')}`;
+}
+
+/** Opens a merge request, or finds the one that is open between the two branches. */
+export async function openMergeRequest(
+  { project, postable }: ProjectContext,
+  { source, target, title, description = '', draft }: NewMergeRequest,
+): Promise<{ mergeRequest: Opened; existed: boolean }> {
+  const findOpen = async (): Promise<Opened | undefined> => {
+    const query = { state: 'opened', source_branch: source, target_branch: target };
+    const { items } = await project.rest.all<Opened>(at`merge_requests`, query, 100);
+    return items.find((each) => (each.source_project_id ?? project.id) === project.id);
+  };
+  const options = { description: await postable(description, { signed: true }) };
+  try {
+    const created = project.api.mergeRequests.create<Opened>(
+      source,
+      target,
+      draftTitle(title, draft),
+      options,
+    );
+    return { mergeRequest: await writeOnce(created, findOpen), existed: false };
+  } catch (error) {
+    const existing = hasCode(error, 'gitlab_refused') && error.facts.status === 409 && (await findOpen());
+    if (!existing) throw error;
+    return { mergeRequest: existing, existed: true };
+  }
+}

@@ -1,0 +1,78 @@
+import { CodedError } from '../../errors.ts';
+import { type Fields, prose, type Reply } from '../../gate/reply.ts';
+import { type ProjectContext, projectTool } from '../../gate/tool.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import { LARGEST_PAGE, type Loose } from '../../gitlab/rest.ts';
+import { WHOLE_FILE } from '../file-window.ts';
+import { unless } from '../outcomes.ts';
+import { findCommit } from '../repository/commits.ts';
+import { readFile } from '../repository/file-reader.ts';
+import { entryLabel, treePager } from '../repository/tree.ts';
+import { day } from '../views.ts';
+import { DESCRIPTION_TOKENS, projectSummary } from './views.ts';
+
+const README_TOKENS = 700;
+
+type Pipeline = Loose<{ id: number; status: string; updated_at: string }>;
+
+async function readmeOf({ project, guard }: ProjectContext, ref: string): Promise<Fields> {
+  const path = project.info.readme_url?.split('/').at(-1);
+  const file =
+    path && (await readFile(project, { path: decodeURIComponent(path), ref, range: WHOLE_FILE }, guard));
+  return file
+    ? { readme: prose(file.window.text, { tokens: README_TOKENS, rest: `read_files has all of ${path}.` }) }
+    : {};
+}
+
+export const getProject = projectTool({
+  name: 'get_project',
+  title: 'Get a project',
+  access: 'read',
+  description:
+    "Overview of a project: default branch and its commit, top-level files, the README's start, latest pipeline.",
+  input: {},
+  async run(_, context): Promise<Reply> {
+    const { project, projects, note } = context;
+    const { info } = project;
+    const upstream = info.forked_from_project?.path_with_namespace;
+    const summary = {
+      ...projectSummary(info),
+      description: prose(info.description, {
+        tokens: DESCRIPTION_TOKENS,
+        rest: "The project's URL shows it all.",
+      }),
+      open_issues: info.open_issues_count,
+      fork_of: upstream && projects.admits(upstream) ? upstream : undefined,
+    };
+    const ref = info.default_branch;
+    if (!ref || info.empty_repo)
+      return { data: { ...summary, repository: info.empty_repo ? 'empty' : 'not readable' } };
+
+    // One part that fails does not hide the others.
+    const part = <Part>(name: string, read: Promise<Part>): Promise<Part | undefined> =>
+      read.catch((error: unknown) => {
+        if (!(error instanceof CodedError)) throw error;
+        note(`The ${name} is unavailable: ${error.message}`);
+        return undefined;
+      });
+    const [commit, tree, readme, pipelines] = await Promise.all([
+      part('last commit', findCommit(project, ref)),
+      part('file list', treePager(project, ref, '')(undefined, LARGEST_PAGE)),
+      part('README', readmeOf(context, ref)),
+      part('pipeline', unless(project.rest.pager<Pipeline>(at`pipelines`, { ref })(undefined, 1))),
+    ]);
+    const pipeline = pipelines?.items[0];
+    return {
+      data: {
+        ...summary,
+        commit: commit?.id,
+        last_commit: commit && [day(commit.committed_date), commit.author_name, commit.title?.split('\n')[0]],
+        pipeline:
+          pipeline && `${pipeline.id} ${pipeline.status ?? ''} ${day(pipeline.updated_at) ?? ''}`.trim(),
+        files: tree?.items.map(entryLabel),
+        more_files: tree?.next && 'list_files has the rest.',
+        ...readme,
+      },
+    };
+  },
+});

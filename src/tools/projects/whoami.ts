@@ -1,0 +1,73 @@
+import { SWITCHES } from '../../config.ts';
+import { CodedError } from '../../errors.ts';
+import type { Caller } from '../../gate/caller.ts';
+import type { Fields, Reply } from '../../gate/reply.ts';
+import { defineTool } from '../../gate/tool.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import type { Loose } from '../../gitlab/rest.ts';
+import { type Access, ACCESS_CLASSES, classesNeededFor } from '../../principal.ts';
+import { ifAny } from '../views.ts';
+
+const MOST_LISTED = 50;
+
+function verdictOn(access: Access, { enabled, principal, scopes }: Caller): string {
+  const classes = classesNeededFor(access);
+  const off = classes.find((each) => !enabled.includes(each));
+  if (off) return `no: ${SWITCHES[off]} is off on this server`;
+  const missing = classes.filter((each) => !principal.access.has(each));
+  return missing.length > 0
+    ? `no: you lack the scope ${missing.map((each) => scopes[each]).join(' and ')}`
+    : 'yes';
+}
+
+/** Only the allowlist entries that the caller's teams share: the others are not theirs to know of. */
+function reachOf({ allowlist, grants }: Caller): Fields | string {
+  if (!allowlist.restricted) return 'no allowlist';
+  const visible = (paths: readonly string[], suffix: string): string[] | undefined => {
+    const all = paths.filter((path) => grants.sees(path + suffix));
+    return ifAny(
+      all.length > MOST_LISTED ? [...all.slice(0, MOST_LISTED), 'and more: see list_projects'] : all,
+    );
+  };
+  return { projects: visible(allowlist.projects, ''), namespaces: visible(allowlist.namespaces, '/-') };
+}
+
+export const whoami = defineTool({
+  name: 'whoami',
+  title: 'Who am I',
+  access: 'read',
+  description: 'Show who you are here, what you may do, and why.',
+  input: {},
+  async run(_, { caller, instance }): Promise<Reply> {
+    const { principal, grants, scopes } = caller;
+    // The rest is most needed when something is wrong.
+    const gitlabUser = await instance.get<Loose<{ username: string }>>(at`user`).then(
+      ({ username }) =>
+        `${username ?? 'unknown'} (${caller.actsAsPerson ? 'your own user' : "the server's shared token"})`,
+      (error: unknown) => {
+        if (error instanceof CodedError) return `unknown. ${error.message}`;
+        throw error;
+      },
+    );
+    return {
+      data: {
+        subject: principal.subject,
+        name: principal.name,
+        email: principal.verifiedEmail,
+        client: principal.client,
+        groups: ifAny(principal.groups.slice(0, MOST_LISTED)),
+        scopes: ACCESS_CLASSES.filter((access) => principal.access.has(access)).map(
+          (access) => scopes[access],
+        ),
+        gitlab_user: gitlabUser,
+        may: Object.fromEntries(ACCESS_CLASSES.map((access) => [access, verdictOn(access, caller)])),
+        allowlist: reachOf(caller),
+        policy:
+          grants.teams.length > 0
+            ? 'Only what one of these teams grants.'
+            : grants.tool('get_project', 'read').reason,
+        teams: ifAny(grants.describe().map((team) => ({ ...team }))),
+      },
+    };
+  },
+});

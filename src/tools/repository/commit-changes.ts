@@ -1,0 +1,170 @@
+import { z } from 'zod';
+import { CodedError } from '../../errors.ts';
+import type { Project } from '../../gate/project.ts';
+import type { Fields, Reply } from '../../gate/reply.ts';
+import { type ProjectContext, projectTool } from '../../gate/tool.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import { branchName, commitSha, markdown, ref, title } from '../inputs.ts';
+import { openMergeRequest } from '../merge-requests/open.ts';
+import { ifSet, shortSha } from '../views.ts';
+import { changeInput, existingFiles, readChanges, touchedPaths } from './commit/changes.ts';
+import { ciFileAmong, wouldBeProtected } from './commit/ci-config.ts';
+import { Committer } from './commit/committer.ts';
+import { fingerprintOf, withTrailers } from './commit/fingerprint.ts';
+import { type Commit, defaultRef, findBranch, findCommit, resolveCommit } from './commits.ts';
+
+const mergeRequestInput = z.object({
+  title: title.optional(),
+  description: markdown.optional(),
+  target: branchName.optional(),
+  draft: z.boolean().optional(),
+});
+
+async function resolveBase(project: Project, base: string): Promise<string> {
+  const commit = await findCommit(project, base);
+  // GitLab's own check passes for a commit that it does not know, and a branch can be named like one.
+  if (commit?.id.startsWith(base)) return commit.id;
+  throw new CodedError(
+    'not_found',
+    `base ${base} is not a commit of ${project.path}. Use the commit that read_files named.`,
+  );
+}
+
+/** A new branch starts at the commit that was read, which must then be one of `start`'s. */
+async function startingCommit(
+  project: Project,
+  base: string | undefined,
+  start: string | undefined,
+): Promise<string | undefined> {
+  if (start === undefined)
+    return base ?? (project.info.empty_repo ? undefined : (await resolveCommit(project)).id);
+  const { id } = await resolveCommit(project, start);
+  if (base === undefined || base === id) return id;
+  if ((await project.rest.find<Commit>(at`repository/merge_base`, { refs: [base, id] }))?.id === base)
+    return base;
+  throw new CodedError(
+    'invalid_argument',
+    `base ${shortSha(base)} is not in the history of start (${start}). Read the files at ${start}, or leave start out.`,
+  );
+}
+
+/** The commit stands whatever happens here, so a failure is reported beside it. */
+async function propose(
+  context: ProjectContext,
+  details: Parameters<typeof openMergeRequest>[1],
+): Promise<{ data: Fields; iid?: number | null }> {
+  try {
+    const { mergeRequest, existed } = await openMergeRequest(context, details);
+    return {
+      iid: mergeRequest.iid,
+      data: {
+        iid: mergeRequest.iid,
+        target: details.target,
+        already_open: ifSet(existed),
+        url: mergeRequest.web_url,
+      },
+    };
+  } catch (error) {
+    if (!(error instanceof CodedError)) throw error;
+    return {
+      data: {
+        error: error.message,
+        next: 'The commit landed, but the merge request may not have. Send the same call again to finish: it makes no second commit.',
+      },
+    };
+  }
+}
+
+export const commitChanges = projectTool({
+  name: 'commit_changes',
+  title: 'Commit changes',
+  access: 'write',
+  destructiveWhen: 'deleting a file, or changing CI configuration on a protected branch',
+  checksOwnText: ['changes'],
+  description:
+    'Make up to 100 file changes in one commit, or none; prefer edit to replace. Creates `branch` if it is new. Refuses if a touched file changed since `base`. Safe to send again.',
+  input: {
+    branch: branchName,
+    base: commitSha.optional().describe('The commit that you read; needed to touch existing files'),
+    start: ref.optional().describe('Ref that a new branch comes from'),
+    message: z.string().max(50_000),
+    changes: z.array(changeInput).min(1).max(100),
+    merge_request: mergeRequestInput.optional().describe('Also open a merge request'),
+    dry_run: z.boolean().optional(),
+  },
+  async run(args, context): Promise<Reply> {
+    const { project, guard, caller } = context;
+    const { branch, start, merge_request: proposal } = args;
+    const changes = await readChanges(project, args.changes);
+    const paths = touchedPaths(changes);
+    guard.checkWrite(paths.join('\n'), undefined, 'the list of paths');
+    if (changes.some(({ action }) => action === 'delete')) context.require('destructive', 'delete a file');
+    if (!args.base && existingFiles(changes).size > 0) {
+      throw new CodedError(
+        'invalid_argument',
+        'base is missing. To change existing files, give the commit that read_files named when you read them.',
+      );
+    }
+
+    const [existing, base, startBranch] = await Promise.all([
+      findBranch(project, branch),
+      args.base && resolveBase(project, args.base),
+      proposal && start && start !== branch ? findBranch(project, start) : undefined,
+    ]);
+    const target = proposal?.target ?? startBranch?.name ?? defaultRef(project);
+    if (proposal && target === branch) {
+      throw new CodedError(
+        'invalid_argument',
+        `A merge request cannot go from ${branch} to itself. Commit to a new branch, or name another target.`,
+      );
+    }
+    const tip = existing?.commit.id;
+    const parent = tip ?? (await startingCommit(project, base, start));
+    const ciFile = existing?.protected === false ? undefined : await ciFileAmong(project, paths, parent);
+    if (ciFile && (existing || (await wouldBeProtected(project, branch)))) {
+      context.require('destructive', `change CI configuration (${ciFile}) on a protected branch`);
+    }
+    await project.authorizeRef({ branch }, () => paths);
+
+    const fingerprint = fingerprintOf(caller, { branch, base, message: args.message }, changes);
+    const message = withTrailers(args.message, caller, fingerprint);
+    const committer = new Committer({
+      project,
+      guard,
+      branch,
+      base,
+      start: parent,
+      changes,
+      message,
+      fingerprint,
+      dryRun: !!args.dry_run,
+    });
+    const { commit, isNewBranch, earlier } = await committer.run(tip);
+    const summary = { branch, new_branch: ifSet(isNewBranch), files: paths.length };
+    if (!commit) return { data: { dry_run: 'Every change applies. Nothing was committed.', ...summary } };
+
+    const proposed =
+      proposal &&
+      (await propose(context, {
+        title: args.message.split(/\r?\n/)[0]!.slice(0, 240),
+        ...proposal,
+        source: branch,
+        target,
+      }));
+    const note = earlier
+      ? 'An earlier call with the same changes made this commit. No second one was made.'
+      : undefined;
+    return {
+      changed: `branch ${branch}${proposed?.iid ? `, merge request !${proposed.iid}` : ''}`,
+      commit,
+      failed: proposed && 'error' in proposed.data,
+      data: {
+        commit,
+        ...summary,
+        url: `${project.url}/-/commit/${commit}`,
+        note,
+        merge_request: proposed?.data,
+      },
+    };
+  },
+});

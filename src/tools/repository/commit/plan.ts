@@ -1,0 +1,125 @@
+import { CodedError } from '../../../errors.ts';
+import type { Guard } from '../../../guardrails/guardrails.ts';
+import type { Change } from './changes.ts';
+import type { Original } from './originals.ts';
+import { rewrite } from './rewrite.ts';
+import type { Occupant } from './snapshot.ts';
+
+export interface Action {
+  action: 'create' | 'update' | 'move' | 'delete';
+  path: string;
+  previousPath?: string;
+  content?: Buffer;
+  lastCommit?: string;
+}
+
+interface WorkingFile extends Partial<Original> {
+  /** The last action that wrote this file, which later edits are folded into. */
+  written?: Action;
+  isSymlink?: boolean;
+}
+
+/** The touched paths as they stand between one change and the next. */
+class WorkingTree {
+  readonly #occupants: ReadonlyMap<string, Occupant>;
+  readonly #files = new Map<string, WorkingFile>();
+
+  constructor(occupants: ReadonlyMap<string, Occupant>, originals: ReadonlyMap<string, Original>) {
+    this.#occupants = occupants;
+    for (const [path, occupant] of occupants) {
+      if ('blob' in occupant)
+        this.#files.set(path, { ...originals.get(path), isSymlink: occupant.kind === 'symlink' });
+    }
+  }
+
+  file(path: string): WorkingFile {
+    const file = this.#files.get(path);
+    if (file) return file;
+    const { kind } = this.#occupants.get(path)!;
+    if (kind === 'folder' || kind === 'submodule') {
+      throw new CodedError(
+        'invalid_argument',
+        `${path} is a ${kind}, and only files can be changed. Name each file.`,
+      );
+    }
+    throw new CodedError(
+      'not_found',
+      `There is no file ${path}. Check its path and letter case with list_files, or use create.`,
+    );
+  }
+
+  take(path: string): WorkingFile {
+    const file = this.file(path);
+    this.#files.delete(path);
+    return file;
+  }
+
+  /** GitLab would silently replace a whole folder. */
+  put(path: string, file: WorkingFile): void {
+    const occupant = this.#occupants.get(path)!;
+    const removed = (other: string): boolean =>
+      'blob' in (this.#occupants.get(other) ?? {}) && !this.#files.has(other);
+    const inTheWay = [...this.#files.keys()].find(
+      (other) => path.startsWith(`${other}/`) || other.startsWith(`${path}/`),
+    );
+    let problem: string | undefined;
+    if (this.#files.has(path)) problem = 'already exists. Read it, then use edit or replace';
+    else if (occupant.kind === 'folder' || occupant.kind === 'submodule')
+      problem = `is a ${occupant.kind}. Name a file`;
+    else if (occupant.kind === 'blocked' && !removed(occupant.by))
+      problem = `cannot be made: ${occupant.by} is not a folder`;
+    else if (inTheWay) problem = `and ${inTheWay} cannot both be files`;
+    if (problem) throw new CodedError('conflict', `${path} ${problem}.`);
+    this.#files.set(path, file);
+  }
+}
+
+/** Tries every change in order, in memory, and gives the actions for GitLab. It throws rather than plan a loss. */
+export function planActions(
+  changes: readonly Change[],
+  occupants: ReadonlyMap<string, Occupant>,
+  originals: ReadonlyMap<string, Original>,
+  guard: Guard,
+): Action[] {
+  const tree = new WorkingTree(occupants, originals);
+  const actions: Action[] = [];
+  /** Only a file's first action proves that it is unchanged: later ones know it by another path or content. */
+  const add = (file: WorkingFile, action: Action): void => {
+    file.written = { ...action, lastCommit: file.written ? undefined : file.lastCommit };
+    actions.push(file.written);
+  };
+
+  for (const change of changes) {
+    const { path } = change;
+    if (change.action === 'create') {
+      guard.checkWrite(change.content.toString(), undefined, path);
+      const file: WorkingFile = { content: change.content };
+      tree.put(path, file);
+      add(file, { action: 'create', path, content: change.content });
+    } else if (change.action === 'delete') add(tree.take(path), { action: 'delete', path });
+    else if (change.action === 'move') {
+      if (change.to === path)
+        throw new CodedError('invalid_argument', `${path} is moved onto itself. Give another path as "to".`);
+      const file = tree.take(path);
+      tree.put(change.to, file);
+      add(file, { action: 'move', path: change.to, previousPath: path });
+    } else {
+      const file = tree.file(path);
+      if (file.isSymlink)
+        throw new CodedError('invalid_argument', `${path} is a symlink. Change the file that it points to.`);
+      if (!file.content)
+        throw new CodedError('gitlab_reply', `GitLab lists ${path} but did not give its content. Try again.`);
+      const content = rewrite(file.content, change, guard);
+      if (content.equals(file.content)) continue;
+      file.content = content;
+      if (file.written?.content) file.written.content = content;
+      else add(file, { action: 'update', path, content });
+    }
+  }
+  if (actions.length === 0)
+    throw new CodedError(
+      'invalid_argument',
+      'These changes leave every file as it is, so there is nothing to commit.',
+    );
+  return actions;
+}

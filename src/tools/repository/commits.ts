@@ -1,0 +1,81 @@
+import { CodedError } from '../../errors.ts';
+import type { Project } from '../../gate/project.ts';
+import { excerpt, type Fields } from '../../gate/reply.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import type { Loose } from '../../gitlab/rest.ts';
+import { quoted } from '../../spelling.ts';
+import { day, shortSha } from '../views.ts';
+
+export type Commit = Loose<{
+  id: string;
+  parent_ids: string[];
+  title: string;
+  message: string;
+  author_name: string;
+  committed_date: string;
+  web_url: string;
+}>;
+
+export type KnownCommit = Commit & { id: string };
+
+export type Branch = Loose<{
+  name: string;
+  commit: Commit;
+  protected: boolean;
+  default: boolean;
+  merged: boolean;
+}>;
+
+export function commitRow(commit: Commit): Fields {
+  return {
+    commit: shortSha(commit.id),
+    date: day(commit.committed_date),
+    author: commit.author_name,
+    title: excerpt(commit.title, 120),
+  };
+}
+
+export function defaultRef({ info }: Project): string {
+  return info.default_branch ?? 'HEAD';
+}
+
+export function unknownRef({ info, path }: Project, ref: string): CodedError {
+  if (info.empty_repo)
+    return new CodedError(
+      'not_found',
+      `The repository of ${path} is empty. commit_changes can make its first commit.`,
+    );
+  return new CodedError(
+    'not_found',
+    `${path} has no branch, tag or commit ${quoted(ref)}. Its default branch is ${info.default_branch ?? 'not known'}; list_refs shows the others.`,
+  );
+}
+
+export function incompleteReply(what: string): CodedError {
+  return new CodedError(
+    'gitlab_reply',
+    `GitLab's reply did not name ${what}, so the call cannot go on safely. Try again.`,
+  );
+}
+
+export async function findCommit(project: Project, ref: string): Promise<KnownCommit | undefined> {
+  const commit = await project.rest.find<Commit>(at`repository/commits/${ref}`, { stats: false });
+  if (commit && !commit.id) throw incompleteReply('the commit');
+  return commit as KnownCommit | undefined;
+}
+
+export async function resolveCommit(project: Project, ref = defaultRef(project)): Promise<KnownCommit> {
+  const commit = await findCommit(project, ref);
+  if (!commit) throw unknownRef(project, ref);
+  return commit;
+}
+
+/** A branch and its tip. Unlike a commit lookup, it cannot be misled by a tag of the same name. */
+export async function findBranch(
+  project: Project,
+  name: string,
+): Promise<(Branch & { commit: KnownCommit }) | undefined> {
+  const branch = await project.rest.find<Branch>(at`repository/branches/${name}`);
+  if (branch && !branch.commit?.id) throw incompleteReply("the branch's tip");
+  return branch as (Branch & { commit: KnownCommit }) | undefined;
+}

@@ -1,0 +1,100 @@
+import { z } from 'zod';
+import type { Project } from '../../gate/project.ts';
+import { costOf } from '../../gate/render.ts';
+import { type Fields, prose, type Reply } from '../../gate/reply.ts';
+import { CONTENT_TOKENS } from '../../gate/tokens.ts';
+import { projectTool } from '../../gate/tool.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import { LARGEST_PAGE, type Loose, type Pager } from '../../gitlab/rest.ts';
+import { paging, ref } from '../inputs.ts';
+import { unless } from '../outcomes.ts';
+import { listPage, pagerOf } from '../paging.ts';
+import { day, shortSha } from '../views.ts';
+import { type Commit, resolveCommit } from './commits.ts';
+import { diffRows, type FileDiff, touchesPath } from './diffs.ts';
+import { locateOne } from './paths.ts';
+
+type Comparison = Loose<{ commits: Commit[]; diffs: FileDiff[]; compare_timeout: boolean }>;
+
+/** By default GitLab stops a diff here without saying so. */
+const GITLAB_FILE_LIMIT = 1000;
+const CUT_BY_GITLAB =
+  'GitLab may have cut this diff short: files can be missing. Compare fewer commits, or use list_commits with a path.';
+
+interface Changes {
+  heading: Fields;
+  files: Pager<FileDiff>;
+}
+
+async function ofCommit(project: Project, named: string, note: (text: string) => void): Promise<Changes> {
+  const commit = await resolveCommit(project, /\/-\/commit\/([\da-f]+)/i.exec(named)?.[1] ?? named);
+  const url = `${project.url}/-/commit/${commit.id}`;
+  const pager = project.rest.pager<FileDiff>(at`repository/commits/${commit.id}/diff`);
+  return {
+    heading: {
+      commit: commit.id,
+      parents: commit.parent_ids?.map(shortSha),
+      author: commit.author_name,
+      date: day(commit.committed_date),
+      url,
+      message: prose(commit.message, { tokens: 800, rest: 'The URL shows it all.' }),
+    },
+    async files(position, perPage) {
+      const page = await pager(position, perPage);
+      if ((page.total ?? 0) >= GITLAB_FILE_LIMIT || page.items.some((file) => file.collapsed))
+        note(CUT_BY_GITLAB);
+      return page;
+    },
+  };
+}
+
+async function between(
+  project: Project,
+  from: string,
+  to: string,
+  note: (text: string) => void,
+): Promise<Changes> {
+  const [older, newer, comparison] = await Promise.all([
+    resolveCommit(project, from),
+    resolveCommit(project, to),
+    unless(project.rest.get<Comparison>(at`repository/compare`, { from, to }), 'not_found'),
+  ]);
+  const diffs = comparison?.diffs ?? [];
+  if (!comparison?.diffs || comparison.compare_timeout || diffs.length >= GITLAB_FILE_LIMIT)
+    note(CUT_BY_GITLAB);
+  const [start, end] = [shortSha(older.id), shortSha(newer.id)];
+  return {
+    heading: {
+      from: start,
+      commit: newer.id,
+      commits: comparison?.commits?.length,
+      files_changed: diffs.length,
+      url: `${project.url}/-/compare/${start}...${end}`,
+    },
+    files: pagerOf(diffs),
+  };
+}
+
+export const getDiff = projectTool({
+  name: 'get_diff',
+  title: 'Get a diff',
+  access: 'read',
+  description: 'Show the commit `ref` with its diff, or with `from`, what `ref` changed since they diverged.',
+  input: { ref, from: ref.optional(), path: z.string().optional(), cursor: paging.cursor },
+  async run(args, { project, guard, note }): Promise<Reply> {
+    const { path } = await locateOne(project, args.path);
+    const [to = '', from = args.from] = args.ref.split(/\.{2,3}/).reverse();
+    const { heading, files } = await (from ? between(project, from, to, note) : ofCommit(project, to, note));
+    const { rows, next } = await listPage(
+      files,
+      args,
+      (file) => (touchesPath(file, path) ? diffRows(file, guard) : undefined),
+      {
+        defaultLimit: Infinity,
+        perPage: LARGEST_PAGE,
+        tokens: CONTENT_TOKENS - costOf(heading),
+      },
+    );
+    return { data: { ...heading, files: rows, ...next } };
+  },
+});

@@ -1,0 +1,45 @@
+import { z } from 'zod';
+import { CodedError } from '../../errors.ts';
+import type { Reply } from '../../gate/reply.ts';
+import { projectTool } from '../../gate/tool.ts';
+import { quoted } from '../../spelling.ts';
+import { paging, ref } from '../inputs.ts';
+import { unless } from '../outcomes.ts';
+import { listPage } from '../paging.ts';
+import { defaultRef, resolveCommit } from './commits.ts';
+import { locateOne, repositoryUrl } from './paths.ts';
+import { entryLabel, treePager } from './tree.ts';
+
+export const listFiles = projectTool({
+  name: 'list_files',
+  title: 'List files',
+  access: 'read',
+  description: 'List a folder of the repository, or with recursive all below it.',
+  input: { path: z.string().optional(), ref: ref.optional(), recursive: z.boolean().optional(), ...paging },
+  async run(args, { project }): Promise<Reply> {
+    const { path, ref: at = defaultRef(project) } = await locateOne(project, args.path, args.ref);
+    const entries = treePager(project, at, path, args.recursive);
+    const [commit, page] = await Promise.all([
+      resolveCommit(project, at),
+      unless(
+        listPage(entries, args, (entry) => ({ path: entryLabel(entry) }), { defaultLimit: 200 }),
+        'not_found',
+      ),
+    ]);
+    // Git has no empty folders; older releases answer with an empty list in place of 404.
+    if (path && (!page || (page.rows.length === 0 && !args.cursor))) {
+      throw new CodedError(
+        'not_found',
+        `There is no folder ${quoted(path)} at ${at}. If it is a file, use read_files.`,
+      );
+    }
+    return {
+      data: {
+        commit: commit.id,
+        url: repositoryUrl(project, 'tree', at, path),
+        files: page?.rows ?? [],
+        ...(page?.next ?? { more: false }),
+      },
+    };
+  },
+});

@@ -1,0 +1,98 @@
+import { z } from 'zod';
+import { CodedError } from '../../errors.ts';
+import type { Fields, Reply } from '../../gate/reply.ts';
+import { CONTENT_TOKENS, measure } from '../../gate/tokens.ts';
+import { projectTool } from '../../gate/tool.ts';
+import { quoted } from '../../spelling.ts';
+import { splitRange } from '../file-window.ts';
+import { ref } from '../inputs.ts';
+import { ifAny } from '../views.ts';
+import { defaultRef, resolveCommit } from './commits.ts';
+import { isLfsPointer, type ReadFile, readFile } from './file-reader.ts';
+import { locateAll, repositoryUrl } from './paths.ts';
+
+const LABEL_TOKENS = 20;
+/** A smaller start of a file is not worth showing. */
+const LEAST_TOKENS = 200;
+
+interface Wanted {
+  path: string;
+  /** The range as it was typed. */
+  suffix: string;
+  file: ReadFile | undefined;
+}
+
+/** Whole files first, since a cut one costs another call. The first that does not fit gets what is left. */
+function share(wanted: Wanted[]): { files: Fields[]; rest: string[] } {
+  let left = CONTENT_TOKENS - wanted.reduce((sum, { path }) => sum + measure(path).tokens + LABEL_TOKENS, 0);
+  const whole = wanted.map(({ file }) => {
+    const text = file?.window.text ?? '';
+    const { length, tokens } = measure(text, Math.max(0, left));
+    if (length === text.length) left -= tokens;
+    return length === text.length;
+  });
+  const files: Fields[] = [];
+  const rest: string[] = [];
+  for (const [index, { path, suffix, file }] of wanted.entries()) {
+    if (!file) files.push({ path, error: 'No such file. list_files shows what is there.' });
+    else if (!whole[index] && left < LEAST_TOKENS) rest.push(path + suffix);
+    else {
+      const { window, bytes } = file;
+      const view = whole[index] ? window.view(window.text) : window.within(left);
+      if (!whole[index]) left = 0;
+      if (view.rest) rest.push(path + view.rest);
+      const lfs = isLfsPointer(window.text) ? 'This is a pointer. The real file is in Git LFS.' : undefined;
+      files.push({ path, bytes: view.rest || !window.text ? bytes : undefined, lfs, ...view.fields });
+    }
+  }
+  return { files, rest };
+}
+
+export const readFiles = projectTool({
+  name: 'read_files',
+  title: 'Read files',
+  access: 'read',
+  description: 'Read many files at one commit, which the reply names. A path may end in #L10-40.',
+  input: { paths: z.array(z.string()).min(1).max(50), ref: ref.optional() },
+  async run(args, { project, guard }): Promise<Reply> {
+    const typed = args.paths.map(splitRange);
+    const { paths, ref: named = defaultRef(project) } = await locateAll(
+      project,
+      typed.map(({ path }) => path),
+      args.ref,
+    );
+    const readAll = (at: string): Promise<(ReadFile | undefined)[]> =>
+      Promise.all(
+        paths.map(async (path, index) =>
+          path ? readFile(project, { path, ref: at, range: typed[index]!.range }, guard) : undefined,
+        ),
+      );
+
+    // Each reply names its commit, so the ref is looked up only if a push came between them.
+    let read = await readAll(named);
+    const commits = new Set(read.flatMap((file) => (file ? [file.commit] : [])));
+    let [commit] = commits;
+    if (commit === undefined || commits.size > 1) {
+      commit = (await resolveCommit(project, named)).id;
+      if (commits.size > 0) read = await readAll(commit);
+    }
+    if (read.every((file) => !file)) {
+      throw new CodedError(
+        'not_found',
+        `There is no file ${paths.map(quoted).join(' or ')} at ${named}. list_files shows what is there; letter case counts.`,
+      );
+    }
+    const { files, rest } = share(
+      paths.map((path, index) => ({
+        path,
+        suffix: args.paths[index]!.slice(typed[index]!.path.length),
+        file: read[index],
+      })),
+    );
+    const url =
+      paths.length === 1
+        ? repositoryUrl(project, 'blob', named, paths[0])
+        : repositoryUrl(project, 'tree', named);
+    return { data: { commit, url, files, 'cut; for the rest, read at this commit': ifAny(rest) } };
+  },
+});

@@ -1,0 +1,36 @@
+import { z } from 'zod';
+import type { Fields, Reply } from '../../gate/reply.ts';
+import { projectTool } from '../../gate/tool.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import { paging, ref } from '../inputs.ts';
+import { listPage } from '../paging.ts';
+import { defaultRef, resolveCommit } from './commits.ts';
+import { repositoryUrl } from './paths.ts';
+import { type BlobHit, matchingLines, soughtText } from './search-hits.ts';
+
+export const searchCode = projectTool({
+  name: 'search_code',
+  title: 'Search code',
+  access: 'read',
+  description: "Find text in a project's files. The query may add filename:*.ts, path:src or extension:ts.",
+  input: { query: z.string().min(2).max(500), ref: ref.optional(), ...paging },
+  async run(args, { project, guard }): Promise<Reply> {
+    const named = args.ref ?? defaultRef(project);
+    const sought = soughtText(args.query);
+    const hits = project.rest.pager<BlobHit>(at`search`, {
+      scope: 'blobs',
+      search: args.query,
+      ref: args.ref,
+    });
+    const view = (hit: BlobHit): Fields[] | undefined =>
+      matchingLines(hit, sought, guard)?.map((match) => ({ path: hit.path ?? hit.filename, ...match }));
+    // An unknown ref gives no hits rather than an error.
+    const [commit, { rows, next }] = await Promise.all([
+      resolveCommit(project, named),
+      listPage(hits, args, view, { defaultLimit: 40 }),
+    ]);
+    return {
+      data: { commit: commit.id, url: repositoryUrl(project, 'tree', named), matches: rows, ...next },
+    };
+  },
+});

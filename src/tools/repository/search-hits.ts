@@ -1,0 +1,53 @@
+import type { Loose } from '../../gitlab/rest.ts';
+import type { Guard } from '../../guardrails/guardrails.ts';
+
+export type BlobHit = Loose<{
+  path: string;
+  filename: string;
+  startline: number;
+  data: string;
+  ref: string;
+  project_id: number;
+}>;
+
+const LONGEST_LINE = 240;
+const FILTER = /(?:^|\s)-?(?:filename|path|extension|blob):(?:"[^"]*"|\S+)/g;
+
+/** What a query looks for in the text, without its filters and quotes, in lower case. */
+export function soughtText(query: string): string {
+  return query
+    .replace(FILTER, '')
+    .trim()
+    .replace(/^"(.*)"$/s, '$1')
+    .toLowerCase();
+}
+
+function around(line: string, sought: string): string {
+  if (line.length <= LONGEST_LINE) return line;
+  const start = Math.max(0, line.toLowerCase().indexOf(sought) - LONGEST_LINE / 3);
+  return `${start > 0 ? '…' : ''}${line.slice(start, start + LONGEST_LINE).toWellFormed()}…`;
+}
+
+/**
+ * The matching lines of a hit, masked. Undefined when the match lies in masked text:
+ * showing it would let a secret be guessed a letter at a time.
+ */
+export function matchingLines(
+  hit: BlobHit,
+  sought: string,
+  guard: Guard,
+): { line: number; text: string }[] | undefined {
+  const raw = hit.data ?? '';
+  const masked = guard.maskFragment(raw);
+  const lines = masked
+    .replace(/\r?\n$/, '')
+    .split(/\r?\n/)
+    .map((text, index) => ({ line: (hit.startline ?? 1) + index, text }));
+  const matching = sought ? lines.filter(({ text }) => text.toLowerCase().includes(sought)) : [];
+  if (matching.length === 0 && sought && masked !== raw) return undefined;
+  // Advanced search matches words and stems, and a file's name matches with no line at all.
+  return (matching.length > 0 ? matching : lines.slice(0, 5)).map(({ line, text }) => ({
+    line,
+    text: around(text.trim(), sought),
+  }));
+}
