@@ -1,0 +1,34 @@
+// Bundles the server into dist/: a few files load much faster than a thousand.
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync, existsSync } from 'node:fs';
+import { basename } from 'node:path';
+import { build } from 'esbuild';
+
+const { outputFiles } = await build({
+  entryPoints: ['src/main.ts'],
+  outdir: 'dist',
+  bundle: true,
+  splitting: true,
+  platform: 'node',
+  format: 'esm',
+  target: 'node20',
+  minifyWhitespace: true,
+  lineLimit: 200,
+  legalComments: 'eof',
+  write: false,
+  logLevel: 'error',
+  // The CommonJS dependencies require Node's own modules.
+  banner: {
+    js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
+  },
+});
+
+// Files are replaced whole and only when they differ, because another server may be starting from them.
+mkdirSync('dist', { recursive: true });
+for (const { path, text } of outputFiles) {
+  if (existsSync(path) && readFileSync(path, 'utf8') === text) continue;
+  writeFileSync(`${path}.${process.pid}`, text, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
+  renameSync(`${path}.${process.pid}`, path);
+}
+const current = new Set(outputFiles.map(({ path }) => basename(path)));
+for (const name of readdirSync('dist'))
+  if (name.endsWith('.js') && !current.has(name)) rmSync(`dist/${name}`, { force: true });

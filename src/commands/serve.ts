@@ -1,0 +1,27 @@
+import { parseArgs } from 'node:util';
+import { buildApp } from '../app.ts';
+import { readEnvironment } from '../config.ts';
+import { createLog } from '../log.ts';
+import { loadConfig } from './load-config.ts';
+import { stopSignal } from './signals.ts';
+
+export async function serve(args: string[]): Promise<number> {
+  parseArgs({ args });
+  const config = await loadConfig(readEnvironment());
+  const log = createLog(config.LOG_LEVEL);
+  const stopped = stopSignal();
+  const app = await buildApp(config, log);
+  log.info(
+    {
+      url: `${app.url}/mcp`,
+      publicUrl: app.publicUrl,
+      auth: config.MCP_AUTH_MODE,
+      tools: app.services.catalogue.listed.length,
+    },
+    'listening',
+  );
+  log.flush();
+  log.info({ signal: await stopped }, 'stopping');
+  await app.close();
+  return 0;
+}

@@ -1,0 +1,36 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { parseArgs } from 'node:util';
+import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
+import { readEnvironment } from '../config.ts';
+import { createLog } from '../log.ts';
+import { buildServices } from '../services.ts';
+import { loadConfig } from './load-config.ts';
+import { stopSignal } from './signals.ts';
+
+/** Serves the desktop client that started this process, through the same gate as HTTP. */
+export async function stdio(args: string[]): Promise<number> {
+  parseArgs({ args });
+  const config = await loadConfig(readEnvironment(), false);
+  const log = createLog(config.LOG_LEVEL);
+  const services = await buildServices(config, log, 'stdio');
+  const connection = serveStdio(
+    () =>
+      services.createServer(({ mcpReq: { signal } }) => ({
+        authorization: undefined,
+        requestId: randomUUID(),
+        signal,
+        outcomes: [],
+      })),
+    {
+      transport: new StdioServerTransport(process.stdin, process.stdout, {
+        maxBufferSize: config.MCP_MAX_BODY_BYTES,
+      }),
+      onerror: (error) => log.warn({ kind: error.name }, 'a message could not be handled'),
+    },
+  );
+  await Promise.race([stopSignal(), once(process.stdin, 'end')]);
+  await services.close();
+  await connection.close();
+  return 0;
+}

@@ -1,0 +1,42 @@
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { CodedError, messageOf } from '../errors.ts';
+
+/** Longer than the idle time of common load balancers, so that it is they who close a connection. */
+const KEEP_ALIVE_MS = 75_000;
+const RECEIVE_REQUEST_MS = 60_000;
+/** Tokens that list many groups pass Node's 16 KB. */
+const MAX_HEADER_BYTES = 32_768;
+
+export function createListener(): Server {
+  return createServer({
+    keepAliveTimeout: KEEP_ALIVE_MS,
+    requestTimeout: RECEIVE_REQUEST_MS,
+    maxHeaderSize: MAX_HEADER_BYTES,
+  });
+}
+
+/** Gives the port. `settings` names the two settings to fix if it cannot be had. */
+export async function listen(server: Server, host: string, port: number, settings: string): Promise<number> {
+  try {
+    if (!server.listening) await once(server.listen(port, host), 'listening');
+  } catch (cause) {
+    throw new CodedError(
+      'invalid_settings',
+      `Cannot listen on ${host}:${port} (${messageOf(cause)}). Change ${settings}.`,
+      { cause },
+    );
+  }
+  return (server.address() as AddressInfo).port;
+}
+
+/** Takes no more connections, lets requests under way finish, and cuts off what is left after `graceMs`. */
+export async function drain(server: Server, graceMs: number): Promise<void> {
+  const closed = new Promise((resolve) => server.close(resolve));
+  const sweep = setInterval(() => server.closeIdleConnections(), 50);
+  const cutOff = setTimeout(() => server.closeAllConnections(), graceMs);
+  await closed;
+  clearInterval(sweep);
+  clearTimeout(cutOff);
+}

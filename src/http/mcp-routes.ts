@@ -1,0 +1,141 @@
+import type { ServerResponse } from 'node:http';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { type Config, publicUrlOf } from '../config.ts';
+import type { ErrorCode } from '../errors.ts';
+import type { Gate } from '../gate/gate.ts';
+import type { Outcome } from '../gate/outcome.ts';
+import { createEndpoint } from '../mcp/endpoint.ts';
+import type { Exchange, ServerFactory } from '../mcp/server.ts';
+import { createBrowserCheck } from './browser.ts';
+import { createCancellation } from './cancellation.ts';
+import { EVENT_STREAM_HEADERS, eventOf, type IdleStreams, startEventStream } from './event-streams.ts';
+import { HttpRefusal, rpcError } from './refusal.ts';
+
+/** Any other failure is a tool error with status 200: a new login or a retry by the client would not help. */
+const STATUS: Partial<Record<ErrorCode, number>> = {
+  unauthenticated: 401,
+  invalid_token: 401,
+  insufficient_scope: 403,
+  rate_limited: 429,
+  // Not 401, or every client would throw its token away.
+  identity_unavailable: 503,
+  overloaded: 503,
+};
+
+/** Sets a refusal's headers and gives its status. */
+function refusalStatus(
+  { code, challenge, retryAfterSeconds }: Outcome,
+  reply: FastifyReply,
+): number | undefined {
+  const status = code && STATUS[code];
+  if (challenge) reply.header('www-authenticate', challenge);
+  if (status && retryAfterSeconds !== undefined) reply.header('retry-after', retryAfterSeconds);
+  return status;
+}
+
+/** Clients send either type alone, a wildcard or nothing. */
+function acceptedBy({ headers: { accept = '*/*' } }: FastifyRequest): { json: boolean; events: boolean } {
+  const types = accept.toLowerCase().split(',');
+  const wanted = types.filter((type) => !/q=0(?:\.0*)?$/.test(type.trim())).join();
+  const events = wanted.includes('text/event-stream');
+  return { events, json: !events || wanted.includes('application/json') };
+}
+
+export function mcpRoutes(
+  app: FastifyInstance,
+  {
+    config,
+    gate,
+    createServer,
+    streams,
+  }: { config: Config; gate: Gate; createServer: ServerFactory; streams: IdleStreams },
+): void {
+  const answer = createEndpoint(createServer);
+  const checkBrowser = createBrowserCheck(config);
+  const signalFor = createCancellation();
+  const needsStatus200 = ({ headers }: FastifyRequest): boolean =>
+    config.MCP_STATUS_200_AGENTS.some(
+      (agent) => agent !== 'none' && headers['user-agent']?.toLowerCase().startsWith(agent),
+    );
+
+  async function challengeOnConnect(request: FastifyRequest, reply: FastifyReply): Promise<unknown> {
+    const refusal = await gate.refusalOf(request.headers.authorization);
+    return refusal && reply.code(refusalStatus(refusal, reply) ?? 401).send(rpcError(-32_001, refusal.text));
+  }
+
+  async function post(request: FastifyRequest, reply: FastifyReply): Promise<unknown> {
+    const { body } = request;
+    const headers = request.headers as Record<string, string | undefined>;
+    if (body === undefined)
+      throw new HttpRefusal(400, 'The body is empty. Send one JSON-RPC message as application/json.');
+    const accepted = acceptedBy(request);
+    const exchange: Exchange = {
+      authorization: headers.authorization,
+      requestId: request.id,
+      address: request.ip,
+      traceparent: headers.traceparent,
+      signal: signalFor(body, headers.authorization, reply.raw),
+      outcomes: [],
+    };
+    let stream: ServerResponse | undefined;
+    const { status, json } = await answer({
+      body,
+      exchange,
+      headers: {
+        version: headers['mcp-protocol-version'],
+        method: headers['mcp-method'],
+        name: headers['mcp-name'],
+      },
+      notify(notification) {
+        if (accepted.events)
+          (stream ??= startEventStream(reply)).write(eventOf(JSON.stringify(notification)));
+      },
+    });
+    if (stream) return void stream.end(eventOf(json));
+    if (json === '') return reply.code(status).send();
+
+    // A client sends a refused batch again whole, so one that partly ran is not refused.
+    const [first] = exchange.outcomes;
+    const refused =
+      first && exchange.outcomes.every(({ code }) => code && STATUS[code]) && refusalStatus(first, reply);
+    reply.code(refused && !needsStatus200(request) ? refused : status);
+    if (accepted.json || status !== 200)
+      return reply.header('content-type', 'application/json; charset=utf-8').send(json);
+    const messages = json.startsWith('[')
+      ? (JSON.parse(json) as unknown[]).map((each) => JSON.stringify(each))
+      : [json];
+    return reply.headers(EVENT_STREAM_HEADERS).send(messages.map(eventOf).join(''));
+  }
+
+  function get(_: FastifyRequest, reply: FastifyReply): void {
+    if (streams.open(reply)) return;
+    reply
+      .code(503)
+      .header('retry-after', 30)
+      .send(rpcError(-32_000, 'No event stream is free. POST works without one.'));
+  }
+
+  const onRequest = (request: FastifyRequest, reply: FastifyReply, done: () => void): void => {
+    checkBrowser(request, reply);
+    done();
+  };
+  const guarded = {
+    onRequest: config.MCP_CHALLENGE_ON_CONNECT ? [onRequest, challengeOnConnect] : onRequest,
+  };
+  // An ingress may or may not strip the public URL's prefix.
+  for (const url of new Set(['/mcp', new URL(publicUrlOf(config)).pathname])) {
+    app.post(url, guarded, post);
+    app.get(url, { ...guarded, exposeHeadRoute: false }, get);
+    app.options(url, { onRequest }, (_, reply) => reply.code(204).send());
+    app.route({
+      url,
+      method: ['DELETE', 'PUT', 'PATCH', 'HEAD'],
+      onRequest,
+      handler: (_, reply) =>
+        reply
+          .code(405)
+          .header('allow', 'GET, POST')
+          .send(rpcError(-32_000, 'Use POST. This server keeps no sessions.')),
+    });
+  }
+}

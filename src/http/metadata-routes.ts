@@ -1,0 +1,26 @@
+import type { FastifyInstance } from 'fastify';
+import { metadataLocations, resourceMetadata } from '../auth/metadata.ts';
+import { type Config, enabledAccess, publicUrlOf, resourceOf, scopesOf } from '../config.ts';
+import { allowCors } from './browser.ts';
+
+/** Tells clients where to log in (RFC 9728). It is public, so any web page may read it. */
+export function metadataRoutes(app: FastifyInstance, config: Config): void {
+  const issuer = config.MCP_OAUTH_ISSUER;
+  if (config.MCP_AUTH_MODE !== 'oauth' || !issuer) return;
+  const metadata = resourceMetadata({
+    resource: resourceOf(config),
+    issuer,
+    scopes: scopesOf(config),
+    enabled: enabledAccess(config),
+  });
+  for (const url of metadataLocations(publicUrlOf(config)).paths) {
+    app.route({
+      url,
+      method: ['GET', 'OPTIONS'],
+      handler(request, reply) {
+        allowCors(reply, '*');
+        return request.method === 'OPTIONS' ? reply.code(204).send() : metadata;
+      },
+    });
+  }
+}

@@ -1,0 +1,87 @@
+import { randomUUID } from 'node:crypto';
+import type { Server } from 'node:http';
+import helmet from '@fastify/helmet';
+import Fastify, { type FastifyError } from 'fastify';
+import type { Logger } from 'pino';
+import type { Config } from '../config.ts';
+import type { Gate } from '../gate/gate.ts';
+import type { ServerFactory } from '../mcp/server.ts';
+import type { IdleStreams } from './event-streams.ts';
+import { parseJsonBody } from './json-body.ts';
+import { mcpRoutes } from './mcp-routes.ts';
+import { metadataRoutes } from './metadata-routes.ts';
+import { probeRoutes } from './probes.ts';
+import type { Readiness } from './readiness.ts';
+import { HttpRefusal, rpcError } from './refusal.ts';
+
+export interface HttpOptions {
+  config: Config;
+  gate: Gate;
+  createServer: ServerFactory;
+  readiness: Readiness;
+  streams: IdleStreams;
+  isDraining: () => boolean;
+  log: Logger;
+}
+
+const REQUEST_ID = /^[\w-]{8,64}$/;
+
+function refusalFor(error: FastifyError, config: Config): HttpRefusal | undefined {
+  if (error instanceof HttpRefusal) return error;
+  const status = error.statusCode ?? 500;
+  if (status === 413) {
+    return new HttpRefusal(
+      413,
+      `The request is over the limit of ${config.MCP_MAX_BODY_BYTES} bytes (MCP_MAX_BODY_BYTES). Nothing was changed. Send less at a time.`,
+    );
+  }
+  if (status === 415) return new HttpRefusal(415, 'Send the body with Content-Type: application/json.');
+  return status < 500 ? new HttpRefusal(status, `The request is malformed (${error.code}).`) : undefined;
+}
+
+/** Puts the public routes on a listener. */
+export async function serveHttp(listener: Server, options: HttpOptions): Promise<void> {
+  const { config, log, isDraining } = options;
+  const app = Fastify({
+    serverFactory: (handler) => listener.on('request', handler),
+    bodyLimit: config.MCP_MAX_BODY_BYTES,
+    trustProxy: config.TRUST_PROXY,
+    routerOptions: { ignoreTrailingSlash: true },
+    genReqId({ headers: { 'x-request-id': given } }) {
+      return config.TRUST_PROXY && typeof given === 'string' && REQUEST_ID.test(given) ? given : randomUUID();
+    },
+  });
+  await app.register(helmet, {
+    contentSecurityPolicy: {
+      useDefaults: false,
+      directives: { defaultSrc: ["'none'"], frameAncestors: ["'none'"] },
+    },
+  });
+  app.addHook('onSend', (request, reply, _, done) => {
+    reply.header('x-request-id', request.id);
+    // So that clients and proxies move to another replica before this one closes.
+    if (isDraining()) reply.header('connection', 'close');
+    done();
+  });
+
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('application/json', { parseAs: 'buffer' }, async (_: unknown, body: Buffer) =>
+    parseJsonBody(body, config.MCP_MAX_JSON_DEPTH),
+  );
+  app.setErrorHandler((error: FastifyError, request, reply) => {
+    const refusal = refusalFor(error, config);
+    if (refusal) return reply.code(refusal.status).send(rpcError(refusal.rpcCode, refusal.message));
+    log.error({ request: request.id, fault: error.stack }, 'request failed');
+    return reply
+      .code(500)
+      .send(rpcError(-32_603, `The server met an unexpected fault in request ${request.id}.`));
+  });
+  app.setNotFoundHandler((_, reply) =>
+    reply.code(404).send({ error: 'Not found. The MCP endpoint is /mcp.' }),
+  );
+
+  probeRoutes(app, options.readiness, isDraining);
+  metadataRoutes(app, config);
+  mcpRoutes(app, options);
+  await app.ready();
+}
