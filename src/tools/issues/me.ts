@@ -1,0 +1,37 @@
+import type { Context } from '../../gate/tool.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import type { Loose } from '../../gitlab/rest.ts';
+
+export interface Person {
+  id: number;
+  username: string;
+}
+
+export type User = Loose<
+  Person & { name: string; email: string; confirmed_at: string; public_email: string }
+>;
+
+export function personIn(user: User | undefined): Person | undefined {
+  return user?.id && user.username ? { id: user.id, username: user.username } : undefined;
+}
+
+/** Whether GitLab sees a token that many people share, rather than the caller. */
+export function sharesToken({ caller }: Context): boolean {
+  return !caller.actsAsPerson && caller.principal.kind === 'oauth';
+}
+
+export async function tokenUser({ instance }: Context): Promise<Person | undefined> {
+  return personIn(await instance.get<User>(at`user`));
+}
+
+/** The caller's GitLab user. Behind a shared token only a verified email tells it: people choose their names. */
+export async function findMe(context: Context): Promise<Person | undefined> {
+  if (!sharesToken(context)) return tokenUser(context);
+  const email = context.caller.principal.verifiedEmail?.toLowerCase();
+  if (!email) return undefined;
+  const { items } = await context.instance.all<User>(at`users`, { search: email }, 100);
+  const owners = items.filter((user) =>
+    [user.public_email, user.confirmed_at && user.email].some((own) => own?.toLowerCase() === email),
+  );
+  return owners.length === 1 ? personIn(owners[0]) : undefined;
+}
