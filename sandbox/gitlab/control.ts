@@ -1,12 +1,17 @@
+import { TIERS } from './delivery/edition.ts';
+import { addPipeline, finishJob, finishPipeline } from './delivery/setup.ts';
+import { STATUSES } from './delivery/types.ts';
 import type { Call, CommitMoment } from './http/call.ts';
 import type { Fault } from './http/faults.ts';
 import type { Params } from './http/params.ts';
-import type { Site } from './http/serve.ts';
+import type { Router } from './http/router.ts';
 import { requireAdmin } from './model/permissions.ts';
 import { type Files, push } from './model/push.ts';
+import type { StandInGitLab } from './server.ts';
 
 /** Steers the stand-in over HTTP, with an administrator's token, when it runs as its own process. */
-export function controlRoutes({ gitlab, control, faults, requests }: Site): void {
+export function controlRoutes(control: Router, standIn: StandInGitLab): void {
+  const { instance: gitlab, faults, requests, edition, objectStore } = standIn;
   const route = (
     method: 'get' | 'post' | 'put' | 'delete',
     path: string,
@@ -57,9 +62,28 @@ export function controlRoutes({ gitlab, control, faults, requests }: Site): void
   route('put', 'settings', (params) => {
     faults.latencyMs = params.integer('latencyMs') ?? faults.latencyMs;
     gitlab.advancedSearch = params.boolean('advancedSearch') ?? gitlab.advancedSearch;
-    return { latencyMs: faults.latencyMs, advancedSearch: gitlab.advancedSearch };
+    edition.tier = params.oneOf('tier', TIERS) ?? edition.tier;
+    edition.version = params.string('version') ?? edition.version;
+    return { latencyMs: faults.latencyMs, advancedSearch: gitlab.advancedSearch, ...edition };
   });
 
+  route('post', 'pipelines', (params) => addPipeline(standIn, params.required('project'), params.values));
+  route('post', 'pipelines/:id/finish', (params) =>
+    finishPipeline(
+      standIn,
+      params.required('project'),
+      Number(params.required('id')),
+      params.oneOf('status', STATUSES),
+    ),
+  );
+  route('post', 'jobs/:id/finish', (params) =>
+    finishJob(standIn, params.required('project'), Number(params.required('id')), {
+      ...params.values,
+      status: params.oneOf('status', STATUSES),
+    }),
+  );
+
+  route('get', 'object-store/requests', () => objectStore.requests);
   route('get', 'requests', () => requests);
   route('delete', 'requests', () => void requests.splice(0));
 }

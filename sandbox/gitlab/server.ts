@@ -8,6 +8,8 @@ import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { AREAS } from './areas.ts';
 import { controlRoutes } from './control.ts';
+import { type Edition, editionOf } from './delivery/edition.ts';
+import { type ObjectStore, startObjectStore } from './delivery/object-store.ts';
 import { dispatch } from './http/dispatch.ts';
 import { ApiError, found } from './http/errors.ts';
 import { Faults } from './http/faults.ts';
@@ -41,6 +43,10 @@ export interface StandInGitLab {
   /** The latest API requests over HTTP, oldest first. */
   requests: LoggedRequest[];
   faults: Faults;
+  /** Assign to `tier` or `version` to change what the instance offers. */
+  edition: Edition;
+  /** Where reads of some artifacts are redirected, on a port of its own. */
+  objectStore: ObjectStore;
   /** The records behind the API, for what no route can set up. */
   instance: Instance;
   repositoryPath: (project: string | number) => string;
@@ -62,7 +68,7 @@ export async function startGitLab(options: GitLabOptions = {}): Promise<StandInG
   const adminToken = createToken(gitlab, root, 'sandbox', ['api', 'sudo']).secret;
   const site: Site = { gitlab, api: new Router(), control: new Router(), faults: new Faults(), requests: [] };
   for (const area of AREAS) area(site.api, gitlab);
-  controlRoutes(site);
+  const objectStore = await startObjectStore(gitlab);
 
   const server = createServer({ keepAliveTimeout: 65_000 }, (request, response) => {
     serve(site, request, response).catch((error: unknown) => {
@@ -75,11 +81,13 @@ export async function startGitLab(options: GitLabOptions = {}): Promise<StandInG
   gitlab.url = options.externalUrl?.replace(/\/$/, '') ?? url;
   gitlab.advancedSearch = options.advancedSearch ?? false;
 
-  return {
+  const standIn: StandInGitLab = {
     url,
     adminToken,
     requests: site.requests,
     faults: site.faults,
+    edition: editionOf(gitlab),
+    objectStore,
     instance: gitlab,
     async api(method, path, body, { token = adminToken, sudo } = {}) {
       const reply = await dispatch(gitlab, site.api, {
@@ -104,9 +112,12 @@ export async function startGitLab(options: GitLabOptions = {}): Promise<StandInG
     push: (project, branch, files, pushOptions) => push(gitlab, project, branch, files, pushOptions),
     async close() {
       server.close().closeAllConnections();
+      objectStore.close();
       await rm(gitlab.directory, { recursive: true, force: true, maxRetries: 3 });
     },
   };
+  controlRoutes(site.control, standIn);
+  return standIn;
 }
 
 function ensureGroups(gitlab: Instance, owner: User, segments: string[]): Namespace {

@@ -1,3 +1,4 @@
+import { editionOf } from '../delivery/edition.ts';
 import type { Router } from '../http/router.ts';
 import { signedIn } from '../model/permissions.ts';
 
@@ -6,7 +7,9 @@ export function metadataRoutes(api: Router): void {
     api.get(path, (call) => {
       signedIn(call);
       const kas = { enabled: false, externalUrl: null, externalK8sProxyUrl: null, version: null };
-      return { version: '18.5.0', revision: 'stand-in', kas, enterprise: false };
+      const { version, tier } = editionOf(call.gitlab);
+      const enterprise = tier !== 'community';
+      return { version: enterprise ? `${version}-ee` : version, revision: 'stand-in', kas, enterprise };
     });
   }
 }

@@ -1,0 +1,53 @@
+import type { Call } from '../http/call.ts';
+import { forbidden, refusal } from '../http/errors.ts';
+import { findProject } from '../model/lookups.ts';
+import { canReadCode, canWriteBranch, requireWrite } from '../model/permissions.ts';
+import type { Project, User } from '../model/types.ts';
+import { jobsOf, pipelinesOf } from './pipelines.ts';
+import type { Job, Pipeline } from './types.ts';
+
+type Feature = 'builds' | 'wiki' | 'releases' | 'environments' | 'security_and_compliance';
+
+const OLD_SWITCHES: Partial<Record<Feature, string>> = { builds: 'jobs_enabled', wiki: 'wiki_enabled' };
+
+export const isOn = ({ settings }: Project, feature: Feature): boolean =>
+  settings[`${feature}_access_level`] !== 'disabled' && settings[OLD_SWITCHES[feature] ?? ''] !== false;
+
+/** A feature that is turned off answers a bare 403, just as a missing role does. */
+export function findFeature(call: Call, feature: Feature): Project {
+  const project = findProject(call);
+  if (!isOn(project, feature)) throw forbidden();
+  return project;
+}
+
+export function findCi(call: Call): Project {
+  const project = findFeature(call, 'builds');
+  if (!canReadCode(call.user, project)) throw forbidden();
+  return project;
+}
+
+/** For lookups whose 404 does not say what is missing. */
+export function existing<T>(value: T | undefined): T {
+  if (value === undefined) throw refusal(404, '404 Not found');
+  return value;
+}
+
+export function findPipeline(call: Call): Pipeline {
+  const id = call.params.integer('pipeline_id');
+  return existing(pipelinesOf(findCi(call)).find((pipeline) => pipeline.id === id));
+}
+
+/** Trigger jobs can be retried and played, but are not found by the other job routes. */
+export function findJob(call: Call, { orBridge = false } = {}): Job {
+  const id = call.params.integer('job_id');
+  return existing(jobsOf(findCi(call)).find((job) => job.id === id && (orBridge || !job.bridge)));
+}
+
+export const canRunOn = (user: User, project: Project, branch: string): boolean =>
+  canWriteBranch(user, project, branch) || canWriteBranch(user, project, branch, 'mergeLevel');
+
+export function requireControl(call: Call, { project, ref }: Pipeline): User {
+  const user = requireWrite(call, project);
+  if (!canRunOn(user, project, ref)) throw forbidden();
+  return user;
+}
