@@ -1,0 +1,52 @@
+import { CodedError } from '../../errors.ts';
+import type { Project } from '../../gate/project.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import type { Loose } from '../../gitlab/rest.ts';
+import { unless } from '../outcomes.ts';
+import { Snapshot } from '../repository/commit/snapshot.ts';
+import type { FileDiff } from '../repository/diffs.ts';
+
+export type ChangedFile = FileDiff & { old_path: string; new_path: string };
+
+const GITLAB_FILE_LIMIT = 1000;
+
+/** Every file that differs, or undefined when GitLab's list may be incomplete. */
+export async function changedFiles(
+  project: Project,
+  query: { from: string; to: string; straight: boolean },
+): Promise<ChangedFile[] | undefined> {
+  type Comparison = Loose<{ diffs: FileDiff[]; compare_timeout: boolean }>;
+  const { diffs, compare_timeout: cut } =
+    (await unless(project.rest.get<Comparison>(at`repository/compare`, query), 'too_large')) ?? {};
+  if (!diffs || cut !== false || diffs.length >= GITLAB_FILE_LIMIT) return undefined;
+  return diffs.every((file) => file?.old_path && file.new_path) ? (diffs as ChangedFile[]) : undefined;
+}
+
+export function pathsOf(files: readonly ChangedFile[]): string[] {
+  return [...new Set(files.flatMap((file) => [file.old_path, file.new_path]))];
+}
+
+export function refuseUnlisted(what: string): never {
+  throw new CodedError(
+    'not_allowed',
+    `GitLab cannot list every file that ${what} changes, so the policy's path rules cannot be checked. Ask someone without path limits to do it.`,
+  );
+}
+
+/**
+ * The paths that `files`, a change to `base`, can touch when git merges it into `tip`. Git follows a file
+ * that was renamed there, by a guess of its own, so then every path that is new there counts.
+ */
+export async function landingPaths(
+  project: Project,
+  files: readonly ChangedFile[],
+  { base, tip }: { base: string; tip: string },
+): Promise<string[] | undefined> {
+  if (base === tip) return pathsOf(files);
+  const target = new Snapshot(project, tip);
+  const found = await Promise.all(files.flatMap((file) => (file.new_file ? [] : target.at(file.old_path))));
+  if (found.every(({ kind }) => kind === 'file' || kind === 'submodule')) return pathsOf(files);
+  const since = await changedFiles(project, { from: base, to: tip, straight: true });
+  const arrivals = since?.filter((file) => file.new_file || file.renamed_file).map((file) => file.new_path);
+  return arrivals && [...pathsOf(files), ...arrivals];
+}

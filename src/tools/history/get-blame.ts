@@ -1,0 +1,86 @@
+import { z } from 'zod';
+import { CodedError } from '../../errors.ts';
+import { costOf } from '../../gate/render.ts';
+import { code, type Fields, type Reply } from '../../gate/reply.ts';
+import { CONTENT_TOKENS, cutToFit } from '../../gate/tokens.ts';
+import { projectTool } from '../../gate/tool.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import type { Loose } from '../../gitlab/rest.ts';
+import { quoted } from '../../spelling.ts';
+import { splitRange } from '../file-window.ts';
+import { ref } from '../inputs.ts';
+import { type Commit, commitRow, defaultRef, incompleteReply } from '../repository/commits.ts';
+import { readFile } from '../repository/file-reader.ts';
+import { locateOne, repositoryUrl } from '../repository/paths.ts';
+import { shortSha } from '../views.ts';
+
+type Run = Loose<{ commit: Commit; lines: string[] }>;
+
+const LONGEST_LINE = 300;
+
+/** As many of the lines as fit, each numbered, so that none can pass for the heading of a run. */
+function annotate(lines: string[], owners: Commit[], from: number): { commits: Fields[]; rows: string[] } {
+  const commits = new Map<Commit['id'], Fields>();
+  const rows: string[] = [];
+  let left = CONTENT_TOKENS;
+  for (const [index, owner] of owners.entries()) {
+    const line = lines[index]!.trimEnd();
+    const heading = index > 0 && owner.id === owners[index - 1]!.id ? '' : `@ ${shortSha(owner.id)}\n`;
+    const text = line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE).toWellFormed()}…` : line;
+    const row = `${heading}${from + index} ${text}\n`;
+    const commit = commits.has(owner.id)
+      ? undefined
+      : commitRow({ ...owner, title: owner.message?.split('\n', 1)[0] });
+    left -= costOf(row) + costOf(commit);
+    if (left < 0) break;
+    if (commit) commits.set(owner.id, commit);
+    rows.push(row);
+  }
+  return { commits: [...commits.values()], rows };
+}
+
+export const getBlame = projectTool({
+  name: 'get_blame',
+  title: 'Get blame',
+  access: 'read',
+  description: 'Show the commit that last changed each line of a file. The path may end in #L10-40.',
+  input: { path: z.string(), ref: ref.optional() },
+  async run(args, { project, guard }): Promise<Reply> {
+    const { path: typed, range } = splitRange(args.path);
+    const { path, ref: named = defaultRef(project) } = await locateOne(project, typed, args.ref);
+    // The text comes from the file, not from the blame, whose range could begin inside a private key.
+    const file =
+      path && (await readFile(project, { path, ref: named, range: { ...range, column: 1 } }, guard));
+    if (!file) {
+      throw new CodedError(
+        'not_found',
+        `There is no file ${quoted(path)} at ${named}. list_files shows what is there; letter case counts.`,
+      );
+    }
+    const { window, commit } = file;
+    const heading = { commit, url: repositoryUrl(project, 'blame', named, path) };
+    if (!window.text) return { data: { ...heading, ...window.view('').fields } };
+
+    const enough = Math.max(cutToFit(window.text, CONTENT_TOKENS).length, window.text.search(/\n|$/) + 1);
+    const lines = window.text.slice(0, enough).split(/(?<=\n)/);
+    const runs = await project.rest.get<Run[]>(at`repository/files/${path}/blame`, {
+      ref: commit ?? named,
+      'range%5Bstart%5D': range.from,
+      'range%5Bend%5D': range.from + lines.length - 1,
+    });
+    const owners = runs.flatMap((run) => run.lines?.map(() => run.commit ?? {}) ?? []);
+    if (owners.length !== lines.length) throw incompleteReply('a commit for each line');
+
+    const { commits, rows } = annotate(lines, owners, range.from);
+    const { fields, rest } = window.view(lines.slice(0, rows.length).join(''));
+    return {
+      data: {
+        ...heading,
+        lines: fields.lines,
+        commits,
+        blame: code(rows.join('')),
+        'cut; for the rest, ask at this commit': rest && path + rest,
+      },
+    };
+  },
+});

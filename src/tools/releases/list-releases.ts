@@ -1,0 +1,54 @@
+import { CodedError } from '../../errors.ts';
+import { excerpt, type Fields, prose, type Reply } from '../../gate/reply.ts';
+import { projectTool } from '../../gate/tool.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import { quoted } from '../../spelling.ts';
+import { paging, tagName } from '../inputs.ts';
+import { listPage, pagerOf } from '../paging.ts';
+import { day, ifAny, ifSet, shortSha } from '../views.ts';
+import { findRelease, type Release, releaseUrl } from './release.ts';
+
+function summary(release: Release): Fields {
+  return {
+    tag: release.tag_name,
+    name: release.name === release.tag_name ? undefined : excerpt(release.name, 120),
+    date: day(release.released_at),
+    upcoming: ifSet(release.upcoming_release),
+    commit: shortSha(release.commit?.id),
+  };
+}
+
+export const listReleases = projectTool({
+  name: 'list_releases',
+  title: 'List releases',
+  access: 'read',
+  description: "List releases, newest first, or with `tag` show one release's notes and assets.",
+  input: { tag: tagName.optional(), ...paging },
+  async run({ tag, ...page }, { project }): Promise<Reply> {
+    if (tag === undefined) {
+      const { rows, next } = await listPage(project.rest.pager<Release>(at`releases`), page, (release) => ({
+        ...summary(release),
+        notes: excerpt(release.description, 120),
+      }));
+      return { data: { url: `${project.url}/-/releases`, releases: rows, ...next } };
+    }
+    const release = await findRelease(project, tag);
+    if (!release) {
+      throw new CodedError(
+        'not_found',
+        `${project.path} has no release ${quoted(tag)}. Leave tag out to list them.`,
+      );
+    }
+    const links = pagerOf(release.assets?.links ?? []);
+    const { rows, next } = await listPage(links, page, ({ name, url }) => ({ name, url }), { tokens: 1500 });
+    return {
+      data: {
+        ...summary(release),
+        url: releaseUrl(project, tag),
+        notes: prose(release.description, { tokens: 5500, rest: 'The URL shows it all.' }),
+        assets: ifAny(rows),
+        cursor: next.cursor,
+      },
+    };
+  },
+});

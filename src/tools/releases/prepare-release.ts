@@ -1,0 +1,86 @@
+import type { Project } from '../../gate/project.ts';
+import { excerpt, type Fields, type Reply } from '../../gate/reply.ts';
+import { projectTool } from '../../gate/tool.ts';
+import { findTag, type KnownTag } from '../history/refs.ts';
+import { paging, ref } from '../inputs.ts';
+import { listPage, pagerOf } from '../paging.ts';
+import { commitRow, defaultRef, findBranch, resolveCommit } from '../repository/commits.ts';
+import { repositoryUrl } from '../repository/paths.ts';
+import { day, shortSha } from '../views.ts';
+import {
+  directCommits,
+  type Merged,
+  mergedIn,
+  MOST_ITEMS,
+  recentTags,
+  type Span,
+  spanSince,
+  spanSinceLastTag,
+} from './unreleased.ts';
+
+function mergedRow({ iid, title, author, labels }: Merged): Fields {
+  return { iid, title: excerpt(title, 160), author: author?.username, labels };
+}
+
+async function startAt(project: Project, name: string): Promise<KnownTag> {
+  return (await findTag(project, name)) ?? { name, commit: await resolveCommit(project, name) };
+}
+
+async function readSpan(project: Project, named: string, since: string | undefined): Promise<[string, Span]> {
+  const [branch, start] = await Promise.all([
+    findBranch(project, named),
+    since ? startAt(project, since) : recentTags(project),
+  ]);
+  const { id } = branch?.commit ?? (await resolveCommit(project, named));
+  return [
+    id,
+    await (Array.isArray(start) ? spanSinceLastTag(project, start, id) : spanSince(project, start, id)),
+  ];
+}
+
+export const prepareRelease = projectTool({
+  name: 'prepare_release',
+  title: 'Prepare a release',
+  access: 'read',
+  description:
+    'List what merged into `ref` since its last tag, or `since`, and give the commit for create_release.',
+  input: { ref: ref.optional(), since: ref.optional(), cursor: paging.cursor },
+  async run(args, { project, note }): Promise<Reply> {
+    const named = args.ref ?? defaultRef(project);
+    const [head, span] = await readSpan(project, named, args.since);
+    const { since, commits } = span;
+    const merged = await mergedIn(project, span);
+    const requests = [...commits.keys()].flatMap((id) => merged?.landed.get(id) ?? []);
+    const direct = directCommits(span, head, merged?.landed);
+    const all = [...requests.map(mergedRow), ...direct.map(commitRow)];
+    const { rows, next } = await listPage(pagerOf(all), args, (row) => row, { defaultLimit: Infinity });
+
+    if (!since) note('There is no earlier tag, so this starts at the first commit.');
+    else if (commits.size === 0)
+      note('Nothing is new. For the changes that led to this tag, give an earlier one as since.');
+    if (!span.complete)
+      note(
+        `Cut: only the newest ${MOST_ITEMS} commits were read. For the rest, give ref ${shortSha([...commits.keys()].at(-1))} and the same since.`,
+      );
+    if (!merged) note('Merge requests cannot be read here, so their commits are listed instead.');
+    else if (!merged.complete)
+      note(
+        `Cut: only ${MOST_ITEMS} merge requests were read, so the commits of older ones are listed instead.`,
+      );
+    if (next.more) note('With the cursor, give this commit as ref, so that a push cannot shift the list.');
+    return {
+      data: {
+        commit: head,
+        since: since?.name,
+        since_date: day(since?.commit.committed_date),
+        url: since
+          ? `${project.url}/-/compare/${shortSha(since.commit.id)}...${shortSha(head)}`
+          : repositoryUrl(project, 'commits', head),
+        total: `${requests.length} merge requests, ${direct.length} direct commits`,
+        merge_requests: rows.filter((row) => 'iid' in row),
+        direct_commits: rows.filter((row) => 'commit' in row),
+        ...next,
+      },
+    };
+  },
+});

@@ -1,0 +1,109 @@
+import type { Project } from '../../gate/project.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import { LARGEST_PAGE, type Loose } from '../../gitlab/rest.ts';
+import type { KnownTag, Tag } from '../history/refs.ts';
+import { unless } from '../outcomes.ts';
+import type { Commit } from '../repository/commits.ts';
+
+export type Merged = Loose<{
+  iid: number;
+  title: string;
+  author: { username: string };
+  labels: string[];
+  sha: string;
+  merge_commit_sha: string;
+  squash_commit_sha: string;
+}>;
+
+/** The commits that `head` has and `since` lacks, newest first. */
+export interface Span {
+  since: KnownTag | undefined;
+  commits: Map<string, Commit>;
+  complete: boolean;
+}
+
+export const MOST_ITEMS = 1000;
+const TAGS_TRIED = 20;
+/** A commit's date comes from its author's clock. */
+const CLOCK_SLACK_MS = 24 * 60 * 60 * 1000;
+
+function timeOf({ committed_date: date }: Commit): number {
+  return Date.parse(date ?? '') || 0;
+}
+
+export async function recentTags(project: Project): Promise<KnownTag[]> {
+  const { items } = await project.rest.pager<Tag>(at`repository/tags`)(undefined, LARGEST_PAGE);
+  return items
+    .filter((tag): tag is KnownTag => !!tag.commit?.id)
+    .sort((one, other) => timeOf(other.commit) - timeOf(one.commit));
+}
+
+export async function spanSince(project: Project, since: KnownTag | undefined, head: string): Promise<Span> {
+  const query = { ref_name: since ? `${since.commit.id}..${head}` : head };
+  const { items, complete } = await project.rest.all<Commit>(at`repository/commits`, query, MOST_ITEMS);
+  return { since, commits: new Map(items.map((commit) => [commit.id ?? '', commit])), complete };
+}
+
+async function firstInHistory(
+  project: Project,
+  tags: KnownTag[],
+  head: string,
+): Promise<KnownTag | undefined> {
+  const bases = await Promise.all(
+    tags.map(({ commit }) =>
+      project.rest.find<Commit>(at`repository/merge_base`, { refs: [commit.id, head] }),
+    ),
+  );
+  return tags.find(({ commit }, index) => bases[index]?.id === commit.id);
+}
+
+/** The newest tag may be another branch's. It counts only when none is found in this history. */
+export async function spanSinceLastTag(project: Project, tags: KnownTag[], head: string): Promise<Span> {
+  const likely =
+    (await firstInHistory(project, tags.slice(0, 1), head)) ??
+    (await firstInHistory(project, tags.slice(1, TAGS_TRIED), head)) ??
+    tags[0];
+  const span = await spanSince(project, likely, head);
+  // Dates can tie or lie, and a tag on the branch's own line settles it.
+  const tagged = new Map(tags.toReversed().map((tag) => [tag.commit.id, tag]));
+  for (let id = head; span.commits.has(id); id = span.commits.get(id)!.parent_ids?.[0] ?? 'root') {
+    if (tagged.has(id)) return spanSince(project, tagged.get(id), head);
+  }
+  return span;
+}
+
+/**
+ * The merge requests that landed in a span, by the commit that landed each. Undefined when they cannot be read.
+ * Dates only narrow the search: one merged into another branch meanwhile is not among them.
+ */
+export async function mergedIn(
+  project: Project,
+  { commits }: Span,
+): Promise<{ landed: Map<string, Merged[]>; complete: boolean } | undefined> {
+  const landed = new Map<string, Merged[]>();
+  if (commits.size === 0) return { landed, complete: true };
+  const earliest = Math.max(0, Math.min(...Array.from(commits.values(), timeOf)) - CLOCK_SLACK_MS);
+  const query = { state: 'merged', updated_after: new Date(earliest).toISOString() };
+  const listed = await unless(project.rest.all<Merged>(at`merge_requests`, query, MOST_ITEMS));
+  for (const each of listed?.items ?? []) {
+    const id = each.merge_commit_sha || each.squash_commit_sha || each.sha;
+    if (id && commits.has(id)) landed.set(id, [...(landed.get(id) ?? []), each]);
+  }
+  return listed && { landed, complete: listed.complete };
+}
+
+/** The commits that no merge request brought in. A merge made with git stands for nothing, but its commits count. */
+export function directCommits(
+  { commits }: Span,
+  head: string,
+  landed: ReadonlyMap<string, unknown> | undefined,
+): Commit[] {
+  const reached = new Set([head]);
+  for (const id of reached) {
+    const parents = commits.get(id)?.parent_ids ?? [];
+    for (const parent of landed?.has(id) ? parents.slice(0, 1) : parents) reached.add(parent);
+  }
+  return [...commits]
+    .filter(([id, commit]) => reached.has(id) && !landed?.has(id) && (commit.parent_ids?.length ?? 0) < 2)
+    .map(([, commit]) => commit);
+}

@@ -1,0 +1,118 @@
+import { CodedError } from '../../errors.ts';
+import type { Project } from '../../gate/project.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import type { Loose } from '../../gitlab/rest.ts';
+import type { Guard } from '../../guardrails/guardrails.ts';
+import { quoted } from '../../spelling.ts';
+import type { FileWindow, LineRange } from '../file-window.ts';
+import { unless } from '../outcomes.ts';
+import { defaultRef } from '../repository/commits.ts';
+import { readFile } from '../repository/file-reader.ts';
+import { locate } from '../repository/paths.ts';
+import { day, inUrl } from '../views.ts';
+import { findPage, missingPage, slugOf, windowOn } from '../wiki/pages.ts';
+
+export interface Document {
+  /** What follows `/-/` in its URL. */
+  page: string;
+  title: string;
+  window: FileWindow;
+  commit?: string;
+}
+
+export interface Reading {
+  project: Project;
+  range: LineRange;
+  guard: Guard;
+}
+
+type Person = { username: string };
+type Note = Loose<{ body: string; author: Person; created_at: string; system: boolean; internal: boolean }>;
+type Tracked = Loose<{
+  title: string;
+  description: string;
+  state: string;
+  author: Person;
+  created_at: string;
+  labels: string[];
+  confidential: boolean;
+  source_branch: string;
+  target_branch: string;
+}>;
+
+const MOST_NOTES = 1000;
+
+async function file({ project, range, guard }: Reading, page: string): Promise<Document> {
+  const { path, ref = defaultRef(project) } = await locate(
+    project,
+    `${project.gitlabUrl}/${project.path}/-/${inUrl(page)}`,
+  );
+  const read = path && (await readFile(project, { path, ref, range }, guard));
+  if (!read)
+    throw new CodedError(
+      'not_found',
+      `${project.path} has no file ${quoted(path)} at ${ref}. Letter case counts.`,
+    );
+  return { page: `blob/${inUrl(ref)}/${inUrl(path)}`, title: path, window: read.window, commit: read.commit };
+}
+
+async function wikiPage({ project, range, guard }: Reading, name: string): Promise<Document> {
+  const found = await findPage(project, name);
+  if (!found) throw missingPage(project, name);
+  const window = windowOn(guard.maskProse(found.content), range, guard);
+  return { page: `wikis/${inUrl(found.slug)}`, title: `wiki ${found.slug}`, window };
+}
+
+function byline({ author, created_at: date }: Note | Tracked): string {
+  return `by @${author?.username ?? 'unknown'} on ${day(date) ?? 'an unknown date'}`;
+}
+
+async function conversation(
+  { project, range, guard }: Reading,
+  kind: string,
+  iid: string,
+): Promise<Document> {
+  const [item, notes] = await Promise.all([
+    project.rest.get<Tracked>(at`${kind}/${iid}`),
+    unless(
+      project.rest.all<Note>(at`${kind}/${iid}/notes`, { sort: 'asc', order_by: 'created_at' }, MOST_NOTES),
+    ),
+  ]);
+  const facts = [
+    `Opened ${byline(item)}`,
+    item.state && `state: ${item.state}`,
+    item.confidential && 'confidential',
+    item.source_branch && `${item.source_branch} into ${item.target_branch}`,
+    item.labels?.length && `labels: ${item.labels.join(', ')}`,
+  ];
+  const parts = [
+    `# ${item.title ?? ''}`,
+    facts.filter(Boolean).join('; '),
+    item.description,
+    ...(notes?.items ?? []).flatMap((note) =>
+      note.system ? [] : [`## ${note.internal ? 'Internal comment' : 'Comment'} ${byline(note)}`, note.body],
+    ),
+    !notes?.complete &&
+      `[cut: ${notes ? `only the first ${MOST_NOTES} comments and events were` : 'the comments could not be'} read. The URL shows them all.]`,
+  ];
+  // Each part by itself, so that one person's unclosed comment cannot swallow another's text.
+  const text = parts.flatMap((part) => (part ? guard.maskProse(part) : [])).join('\n\n');
+  const title = `${kind === 'issues' ? 'issue #' : 'merge request !'}${iid}: ${item.title ?? ''}`;
+  return { page: `${kind}/${iid}`, title, window: windowOn(text, range, guard) };
+}
+
+/** The document at a project's page. The project's own page stands for its README. */
+export async function readDocument(reading: Reading, page: string): Promise<Document> {
+  const { project } = reading;
+  const [kind = '', iid = ''] = page.split('/');
+  if (['blob', 'raw', 'blame'].includes(kind)) return file(reading, page);
+  if (kind === 'wikis') return wikiPage(reading, slugOf(project, page.slice(kind.length)));
+  if (['issues', 'work_items', 'merge_requests'].includes(kind) && /^\d+$/.test(iid))
+    return conversation(reading, kind.replace('work_items', 'issues'), iid);
+  const readme = page === '' && project.info.readme_url?.split('/-/')[1];
+  if (readme) return file(reading, decodeURIComponent(readme));
+  throw new CodedError(
+    'invalid_argument',
+    `fetch reads a file, an issue, a merge request, a wiki page or a project's README, and this is none of them. Give an id from search, or the URL of one.`,
+  );
+}

@@ -1,0 +1,115 @@
+import { z } from 'zod';
+import { CodedError } from '../../errors.ts';
+import { excerpt, type Fields, type Reply } from '../../gate/reply.ts';
+import { defineTool } from '../../gate/tool.ts';
+import { quoted, squash } from '../../spelling.ts';
+import { SOURCES, type Source } from './sources.ts';
+import { type Result, sweep, type Sweep } from './sweep.ts';
+import { type Narrowing, type Territory, territoryOf } from './territory.ts';
+
+/** The fixed shape has no place for a note, so one travels as a result. With no URL it is never cited. */
+export const NOTICE = {
+  id: 'search-coverage',
+  advice:
+    'Narrow the query with project:group/name, group:name, or in:code, in:issues, in:merge_requests or in:wiki.',
+};
+
+const MOST_RESULTS = 20;
+/** For each source. GitLab's search API allows a user 30 requests a minute by default, and two sources use it. */
+const MOST_PROJECTS = 8;
+const QUALIFIER = /(?:^|\s)(project|group|in):(\S+)/gi;
+
+function sourceNamed(typed: string): Source {
+  const source = SOURCES.find(({ name }) =>
+    [typed, `${typed}s`, typed.slice(0, -1)].some((each) => squash(each) === squash(name)),
+  );
+  if (source) return source;
+  throw new CodedError('invalid_argument', `in: does not take ${quoted(typed)}. ${NOTICE.advice}`);
+}
+
+function parse(query: string): { text: string; sources: readonly Source[]; narrowing: Narrowing } {
+  const narrowing: Narrowing = {};
+  const sources = new Set<Source>();
+  for (const [, qualifier = '', value = ''] of query.matchAll(QUALIFIER)) {
+    const name = qualifier.toLowerCase() as keyof Narrowing | 'in';
+    if (name === 'in') for (const each of value.split(',')) sources.add(sourceNamed(each));
+    else if (narrowing.project ?? narrowing.group)
+      throw new CodedError(
+        'invalid_argument',
+        'Give one project: or group: in a query, and search again for another.',
+      );
+    else narrowing[name] = value.replace(/^["/]+|["/]+$/g, '');
+  }
+  const text = query.replace(QUALIFIER, '').trim();
+  if (text.length < 2)
+    throw new CodedError('invalid_argument', 'The query needs a word to look for, of two letters or more.');
+  return { text, sources: sources.size > 0 ? [...sources] : SOURCES, narrowing };
+}
+
+/** The first of each list, then the second of each, so that no list crowds out the others. */
+function interleaved<Item>(lists: Item[][]): Item[] {
+  return lists
+    .flatMap((list) => list.map((item, rank) => ({ item, rank })))
+    .sort((one, other) => one.rank - other.rank)
+    .map(({ item }) => item);
+}
+
+function shown({ project, page, anchor = '', title }: Result): Fields {
+  const path = project.path_with_namespace;
+  return {
+    id: `${path}/-/${page}${anchor}`,
+    title: excerpt(`${path} ${title}`, 200),
+    url: project.web_url ? `${project.web_url}/-/${page}${anchor}` : '',
+  };
+}
+
+function gapsIn({ projects, complete }: Territory, sources: readonly Source[], sweeps: Sweep[]): string[] {
+  const gaps = sweeps.flatMap(({ covered, failure }, index) =>
+    covered < projects.length
+      ? `${sources[index]!.name} was searched in ${covered} of ${projects.length} projects${failure ? ` (${failure.code})` : ''}`
+      : [],
+  );
+  return complete ? gaps : [...gaps, `only the first ${projects.length} open projects were considered`];
+}
+
+export const search = defineTool({
+  name: 'search',
+  title: 'Search GitLab',
+  access: 'read',
+  description:
+    'Search code, issues, merge requests and wikis for a few exact words; read a result with fetch. The query may add project:group/name, group:name or in:code.',
+  input: { query: z.string().max(500) },
+  output: z.object({ results: z.array(z.object({ id: z.string(), title: z.string(), url: z.string() })) }),
+  async run({ query }, context): Promise<Reply> {
+    const { text, sources, narrowing } = parse(query);
+    const territory = await territoryOf(context, narrowing, text);
+    if (narrowing.group && territory.projects.length === 0 && territory.complete) {
+      throw new CodedError(
+        'not_found',
+        `The group ${quoted(narrowing.group)} was not found, or has no project that is open to you.`,
+      );
+    }
+    const mostProjects = MOST_PROJECTS * (sources.length === 1 ? 2 : 1);
+    const sweeps = await Promise.all(
+      sources.map((source) => sweep(context, territory, source, text, mostProjects)),
+    );
+    const failure = sweeps.find((each) => each.failure)?.failure;
+    if (failure && sweeps.every(({ covered }) => covered === 0)) throw failure;
+
+    const documents = new Map<string, Result>();
+    for (const result of interleaved(sweeps.map(({ results }) => interleaved(results)))) {
+      const key = `${result.project.id} ${result.page}`;
+      if (!documents.has(key)) documents.set(key, result);
+    }
+    const results = [...documents.values()].slice(0, MOST_RESULTS).map(shown);
+    const gaps = gapsIn(territory, sources, sweeps);
+    if (documents.size > MOST_RESULTS || sweeps.some(({ more }) => more)) gaps.push('more matches exist');
+    if (gaps.length > 0)
+      results.push({
+        id: NOTICE.id,
+        title: `Not a document. This search is incomplete: ${gaps.join('; ')}. ${NOTICE.advice}`,
+        url: '',
+      });
+    return { data: { results } };
+  },
+});

@@ -1,0 +1,74 @@
+import { hash } from 'node:crypto';
+import { z } from 'zod';
+import { CodedError, hasCode } from '../../errors.ts';
+import type { Project } from '../../gate/project.ts';
+import { CONTENT_TOKENS } from '../../gate/tokens.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import { parseLink } from '../../gitlab/links.ts';
+import type { Loose } from '../../gitlab/rest.ts';
+import type { Guard } from '../../guardrails/guardrails.ts';
+import { quoted } from '../../spelling.ts';
+import { FileWindow, type LineRange } from '../file-window.ts';
+import { incompleteReply } from '../repository/commits.ts';
+import { cleanPath } from '../repository/paths.ts';
+import { inUrl } from '../views.ts';
+
+export type ListedPage = Loose<{ slug: string; title: string; format: string }>;
+export type WikiPage = ListedPage & { slug: string; content: string };
+
+export const PAGE_TOKENS = CONTENT_TOKENS - 200;
+
+export const pageName = z.string().max(2000);
+
+/** A page's slug or title, from either or from its URL. */
+export function slugOf(project: Project, typed: string): string {
+  if (!/^https?:\/\//i.test(typed)) return cleanPath(typed) || 'home';
+  const link = parseLink(typed, project.gitlabUrl);
+  if (link.project.toLowerCase() === project.path.toLowerCase() && /^wikis(?:\/|$)/.test(link.page))
+    return cleanPath(link.page.slice('wikis'.length)) || 'home';
+  throw new CodedError(
+    'invalid_argument',
+    `That URL is not of a wiki page of ${project.path}. Give a name such as guides/setup.`,
+  );
+}
+
+export function withoutExtension(name: string): string {
+  return name.replace(/(?<=[^/])\.md$/i, '');
+}
+
+export function pageUrl(project: Project, slug: string): string {
+  return `${project.url}/-/wikis/${inUrl(slug)}`;
+}
+
+export function explainClosedWiki(error: unknown): never {
+  if (!hasCode(error, 'gitlab_forbidden')) throw error;
+  throw new CodedError(
+    'feature_unavailable',
+    "This project's wiki is switched off, or closed to this GitLab user. A maintainer can change that in the project's settings.",
+  );
+}
+
+export async function findPage(project: Project, name: string): Promise<WikiPage | undefined> {
+  const page = await project.rest.find<Loose<WikiPage>>(at`wikis/${name}`).catch(explainClosedWiki);
+  if (!page) return withoutExtension(name) === name ? undefined : findPage(project, withoutExtension(name));
+  if (!page.slug || typeof page.content !== 'string') throw incompleteReply("the page's slug and content");
+  return page as WikiPage;
+}
+
+export function missingPage(project: Project, name: string): CodedError {
+  return new CodedError(
+    'not_found',
+    `The wiki of ${project.path} has no page ${quoted(name)}. read_wiki without a page lists them.`,
+  );
+}
+
+/** GitLab's API shows no version. This one is of the masked text, so that it cannot confirm a guess at a secret. */
+export function versionOf(masked: string): string {
+  return `v${hash('sha256', masked.replaceAll('\r', '')).slice(0, 8)}`;
+}
+
+export function windowOn(masked: string, range: LineRange, guard: Guard): FileWindow {
+  const window = new FileWindow(range, guard);
+  window.push(Buffer.from(masked));
+  return window.end();
+}

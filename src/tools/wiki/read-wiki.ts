@@ -1,0 +1,51 @@
+import type { Reply } from '../../gate/reply.ts';
+import { projectTool } from '../../gate/tool.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import { splitRange } from '../file-window.ts';
+import { paging } from '../inputs.ts';
+import { listPage } from '../paging.ts';
+import {
+  explainClosedWiki,
+  findPage,
+  type ListedPage,
+  missingPage,
+  PAGE_TOKENS,
+  pageName,
+  pageUrl,
+  slugOf,
+  versionOf,
+  windowOn,
+} from './pages.ts';
+
+export const readWiki = projectTool({
+  name: 'read_wiki',
+  title: 'Read the wiki',
+  access: 'read',
+  description: 'Read a wiki page, or without `page` list them. A page may end in #L10-40.',
+  input: { page: pageName.optional(), cursor: paging.cursor },
+  async run(args, { project, guard }): Promise<Reply> {
+    if (args.page === undefined) {
+      const pages = project.rest.pager<ListedPage>(at`wikis`);
+      const { rows, next } = await listPage(pages, args, ({ slug }) => ({ page: slug }), {
+        defaultLimit: Infinity,
+      }).catch(explainClosedWiki);
+      return { data: { url: pageUrl(project, 'pages'), pages: rows, ...next } };
+    }
+    const { path, range } = splitRange(args.page);
+    const name = slugOf(project, path);
+    const page = await findPage(project, name);
+    if (!page) throw missingPage(project, name);
+    const masked = guard.maskProse(page.content);
+    const { fields, rest } = windowOn(masked, range, guard).within(PAGE_TOKENS);
+    return {
+      data: {
+        page: page.slug,
+        version: versionOf(masked),
+        format: page.format === 'markdown' ? undefined : page.format,
+        url: pageUrl(project, page.slug),
+        ...fields,
+        'cut; for the rest, read': rest && page.slug + rest,
+      },
+    };
+  },
+});
