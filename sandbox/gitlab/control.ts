@@ -1,6 +1,7 @@
 import { TIERS } from './delivery/edition.ts';
 import { addPipeline, finishJob, finishPipeline } from './delivery/setup.ts';
 import { STATUSES } from './delivery/types.ts';
+import { addVulnerability } from './delivery/vulnerabilities.ts';
 import type { Call, CommitMoment } from './http/call.ts';
 import type { Fault } from './http/faults.ts';
 import type { Params } from './http/params.ts';
@@ -82,6 +83,13 @@ export function controlRoutes(control: Router, standIn: StandInGitLab): void {
       status: params.oneOf('status', STATUSES),
     }),
   );
+
+  route('post', 'vulnerabilities', (params) => ({
+    id: addVulnerability(standIn, params.required('project'), {
+      ...params.values,
+      title: params.required('title'),
+    }),
+  }));
 
   route('get', 'object-store/requests', () => objectStore.requests);
   route('get', 'requests', () => requests);

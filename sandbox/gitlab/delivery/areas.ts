@@ -1,7 +1,23 @@
 import { artifactRoutes } from './artifacts.ts';
+import { environmentRoutes } from './environment-routes.ts';
 import { jobRoutes } from './job-routes.ts';
 import { lintRoutes } from './lint.ts';
 import { pipelineRoutes } from './pipeline-routes.ts';
+import { releaseRoutes } from './releases.ts';
 import { testReportRoutes } from './test-reports.ts';
+import { variableRoutes } from './variables.ts';
+import { vulnerabilityRoutes } from './vulnerabilities.ts';
+import { wikiRoutes } from './wiki-routes.ts';
 
-export const DELIVERY_AREAS = [pipelineRoutes, jobRoutes, testReportRoutes, artifactRoutes, lintRoutes];
+export const DELIVERY_AREAS = [
+  pipelineRoutes,
+  jobRoutes,
+  testReportRoutes,
+  artifactRoutes,
+  lintRoutes,
+  environmentRoutes,
+  variableRoutes,
+  releaseRoutes,
+  wikiRoutes,
+  vulnerabilityRoutes,
+];

@@ -2,6 +2,7 @@ import type { Json } from '../http/call.ts';
 import type { Instance } from '../model/instance.ts';
 import type { Project, User } from '../model/types.ts';
 import { pipelineEntity } from './entities.ts';
+import { ensureEnvironment } from './environments.ts';
 import { compositeStatus, isComplete, setStatus, timed } from './status.ts';
 import type { Job, JobDefinition, Pipeline, Status } from './types.ts';
 
@@ -80,6 +81,7 @@ export function createJob(pipeline: Pipeline, definition: JobDefinition, status:
     result: {},
   };
   pipeline.jobs.push(job);
+  if (environment) ensureEnvironment(pipeline.gitlab, pipeline.project, environment);
   return job;
 }
 

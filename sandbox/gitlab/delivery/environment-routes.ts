@@ -1,0 +1,148 @@
+import { userBasic } from '../entities/accounts.ts';
+import { projectSimple } from '../entities/projects.ts';
+import { type Call, type Json, Reply } from '../http/call.ts';
+import { invalidParameter, refusal } from '../http/errors.ts';
+import { matchesSearch, paginate, sortBy } from '../http/paging.ts';
+import type { Router } from '../http/router.ts';
+import { now } from '../model/instance.ts';
+import { requireRole, requireWrite, ROLE } from '../model/permissions.ts';
+import type { Project } from '../model/types.ts';
+import { existing, findFeature } from './access.ts';
+import { jobEntity } from './entities.ts';
+import { ensureEnvironment, type Environment, environments } from './environments.ts';
+import { jobsOf } from './pipelines.ts';
+import type { Job, Status } from './types.ts';
+
+const DEPLOYMENT_STATUSES = [
+  'created',
+  'running',
+  'success',
+  'failed',
+  'canceled',
+  'skipped',
+  'blocked',
+] as const;
+
+function findReadable(call: Call): Project {
+  const project = findFeature(call, 'environments');
+  requireRole(call, project, ROLE.reporter);
+  return project;
+}
+
+function findEnvironment(call: Call, project: Project): Environment {
+  return existing(
+    [...project.state.of(environments).values()].find(
+      ({ id }) => id === call.params.integer('environment_id'),
+    ),
+  );
+}
+
+/** Each job that names an environment is a deployment. */
+const deploymentsOf = (project: Project): Job[] =>
+  jobsOf(project)
+    .filter(({ environment }) => environment)
+    .sort((a, b) => a.id - b.id);
+
+function deploymentStatus(status: Status): string {
+  if (status === 'manual') return 'blocked';
+  return DEPLOYMENT_STATUSES.find((same) => same === status) ?? 'created';
+}
+
+async function deploymentEntity(call: Call, job: Job): Promise<Json> {
+  const { gitlab, project, ref, sha } = job.pipeline;
+  const { id, name, slug, external_url, created_at, updated_at } = ensureEnvironment(
+    gitlab,
+    project,
+    job.environment ?? '',
+  );
+  return {
+    id: job.id + 4000,
+    iid: deploymentsOf(project).indexOf(job) + 1,
+    ref,
+    sha,
+    created_at: job.createdAt,
+    updated_at: job.updatedAt,
+    user: userBasic(gitlab, job.user),
+    environment: { id, name, slug, external_url, created_at, updated_at },
+    deployable: await jobEntity(call, job),
+    status: deploymentStatus(job.status),
+  };
+}
+
+export function environmentRoutes(api: Router): void {
+  const base = '/projects/:id/environments';
+  // The list has no `last_deployment`.
+  api.get(base, async (call) => {
+    const { params } = call;
+    const project = findReadable(call);
+    const [exact, search] = [params.string('name'), params.string('search')];
+    const wanted = params.oneOf('states', ['available', 'stopping', 'stopped']);
+    if (exact && search) throw invalidParameter('name, search cannot be used together');
+    if (search && search.length < 3)
+      throw refusal(400, '400 Bad request - Search query is less than 3 characters');
+    const matching = [...project.state.of(environments).values()].filter(
+      ({ name, state }) =>
+        (!exact || name === exact) && (!wanted || state === wanted) && matchesSearch(search, name),
+    );
+    const owner = await projectSimple(call, project);
+    return paginate(call, matching).map((environment) => ({ ...environment, project: owner }));
+  });
+
+  // The last deployment is the last that succeeded.
+  api.get(`${base}/:environment_id`, async (call) => {
+    const project = findReadable(call);
+    const environment = findEnvironment(call, project);
+    const last = deploymentsOf(project).findLast(
+      (job) => job.environment === environment.name && job.status === 'success',
+    );
+    return {
+      ...environment,
+      project: await projectSimple(call, project),
+      last_deployment: last ? await deploymentEntity(call, last) : null,
+    };
+  });
+
+  api.post(base, (call) => {
+    const { gitlab, params } = call;
+    const project = findReadable(call);
+    requireWrite(call, project);
+    const name = params.filled('name');
+    if (project.state.of(environments).has(name)) throw refusal(400, ['Name has already been taken']);
+    const environment = ensureEnvironment(gitlab, project, name);
+    return Object.assign(environment, {
+      external_url: params.string('external_url') ?? null,
+      description: params.string('description') ?? null,
+      tier: params.string('tier') ?? environment.tier,
+    });
+  });
+
+  api.post(`${base}/:environment_id/stop`, (call) => {
+    const project = findReadable(call);
+    requireWrite(call, project);
+    return new Reply(
+      200,
+      Object.assign(findEnvironment(call, project), { state: 'stopped', updated_at: now() }),
+    );
+  });
+
+  // Oldest first unless asked otherwise.
+  api.get('/projects/:id/deployments', (call) => {
+    const { params } = call;
+    const environment = params.string('environment');
+    const status = params.oneOf('status', DEPLOYMENT_STATUSES);
+    const order = params.oneOf('order_by', ['id', 'iid', 'created_at', 'updated_at', 'finished_at']);
+    if (order === 'finished_at' && !params.has('finished_after') && !params.has('finished_before'))
+      throw refusal(400, '400 Bad request - `finished_at` sort must be combined with `finished_at` filter.');
+    const matching = deploymentsOf(findReadable(call)).filter(
+      (job) =>
+        (!environment || job.environment === environment) &&
+        (!status || deploymentStatus(job.status) === status),
+    );
+    const sorted = sortBy(
+      matching,
+      (job) => (order === 'updated_at' || order === 'finished_at' ? job.updatedAt : job.id),
+      params.oneOf('sort', ['asc', 'desc']),
+    );
+    return Promise.all(paginate(call, sorted).map((job) => deploymentEntity(call, job)));
+  });
+}
