@@ -1,0 +1,156 @@
+import type { Call, Json } from '../http/call.ts';
+import type { Router } from '../http/router.ts';
+import type { Instance } from '../model/instance.ts';
+import { findProject } from '../model/lookups.ts';
+import { accessLevel, requireWrite, ROLE } from '../model/permissions.ts';
+import type { Project } from '../model/types.ts';
+import { type Actor, addNote, systemNote } from './activity.ts';
+import { creationTime, newIssuable, setConfidential, setState } from './changes.ts';
+import { searchItems, selectPage } from './filters.ts';
+import {
+  actorOf,
+  applyFields,
+  checkDescription,
+  issuableEntity,
+  taskCounts,
+  updateIssuable,
+} from './issuables.ts';
+import { availableLabels } from './labels.ts';
+import { closingMergeRequests } from './mentions.ts';
+import { LEVELS, readable } from './places.ts';
+import { quickActions } from './quick-actions.ts';
+import { canAdminister, type Common, type Issue, issues, issuesOf, reference } from './records.ts';
+
+const TYPES = ['issue', 'incident', 'test_case', 'task'];
+
+export const findIssue = (call: Call): Issue =>
+  readable(
+    call,
+    findProject(call)
+      .state.of(issues)
+      .get(call.params.integer('issue_iid') ?? 0),
+  );
+
+export function issueEntity(call: Call, issue: Issue): Json {
+  const project = `${call.gitlab.url}/api/v4/projects/${issue.project.id}`;
+  const self = `${project}/issues/${issue.iid}`;
+  const tasks = taskCounts(issue);
+  return {
+    ...issuableEntity(call, issue),
+    type: issue.type.toUpperCase(),
+    issue_type: issue.type,
+    merge_requests_count: closingMergeRequests(call.gitlab, issue).length,
+    due_date: issue.dueDate,
+    confidential: issue.confidential,
+    weight: issue.weight,
+    blocking_issues_count: issue.links.filter((link) => link.blocks && link.source === issue).length,
+    has_tasks: tasks.count > 0,
+    task_status: `${tasks.completed_count} of ${tasks.count} checklist items completed`,
+    _links: {
+      self,
+      notes: `${self}/notes`,
+      award_emoji: `${self}/award_emoji`,
+      project,
+      closed_as_duplicate_of: null,
+    },
+    severity: 'UNKNOWN',
+    ...(call.params.has('issue_iid') || call.request.method === 'POST'
+      ? { subscribed: issue.author === call.user }
+      : {}),
+    moved_to_id: issue.movedTo?.id ?? null,
+    service_desk_reply_to: null,
+    epic_iid: null,
+    epic: null,
+    iteration: null,
+    health_status: null,
+  };
+}
+
+function addIssue(common: Common, fields: Partial<Issue>): Issue {
+  const issue: Issue = {
+    ...common,
+    kind: 'Issue',
+    type: 'issue',
+    confidential: false,
+    dueDate: null,
+    weight: null,
+    links: [],
+    ...fields,
+  };
+  issue.project.state.of(issues).set(issue.iid, issue);
+  return issue;
+}
+
+async function createIssue(call: Call): Promise<Json> {
+  const { params } = call;
+  const project = findProject(call);
+  const title = params.required('title');
+  const fields = {
+    type: params.oneOf('issue_type', TYPES) ?? 'issue',
+    confidential: params.boolean('confidential') ?? false,
+  };
+  requireWrite(call, project, 0);
+  checkDescription(call);
+  const issue = addIssue(
+    newIssuable(actorOf(call), project, 'Issue', title, creationTime(call, project)),
+    fields,
+  );
+  await applyFields(call, issue);
+  issue.updatedAt = issue.createdAt;
+  return issueEntity(call, issue);
+}
+
+function moveIssue(actor: Actor, issue: Issue, project: Project): void {
+  const { author, description, confidential, dueDate, assignees } = issue;
+  const labels = availableLabels(project).filter(({ name }) =>
+    issue.labels.some((label) => label.name === name),
+  );
+  const common = newIssuable(actor, project, 'Issue', issue.title, issue.createdAt);
+  const copy = addIssue(common, { author, description, confidential, dueDate, assignees, labels });
+  for (const { body, system, internal, createdAt, author: user } of issue.notes)
+    addNote({ ...actor, user }, copy, { body, system, internal, createdAt });
+  systemNote(actor, copy, `moved from ${reference(issue)}`);
+  systemNote(actor, issue, `moved to ${reference(copy)}`);
+  issue.movedTo = copy;
+  setState(actor, issue, 'close');
+}
+
+export function issueRoutes(api: Router, gitlab: Instance): void {
+  for (const { prefix, scope, projects } of LEVELS) {
+    api.get(`${prefix}/issues`, (call) =>
+      selectPage(call, 'Issue', projects(call).flatMap(issuesOf), scope).map((issue) =>
+        issueEntity(call, issue),
+      ),
+    );
+  }
+  api.post('/projects/:id/issues', createIssue);
+  api.get('/projects/:id/issues/:issue_iid', (call) => issueEntity(call, findIssue(call)));
+  api.put('/projects/:id/issues/:issue_iid', async (call) => {
+    const issue = findIssue(call);
+    const [confidential, type] = [
+      call.params.boolean('confidential'),
+      call.params.oneOf('issue_type', TYPES),
+    ];
+    await updateIssuable(call, issue, ['confidential', 'due_date', 'issue_type', 'weight']);
+    if (confidential !== undefined && canAdminister(call.user, issue))
+      setConfidential(actorOf(call), issue, confidential);
+    issue.type = type ?? issue.type;
+    return issueEntity(call, issue);
+  });
+
+  gitlab.state.of(quickActions).set('move', (actor, item, path) => {
+    const project = gitlab.project(path);
+    if (item.kind !== 'Issue' || !project || project === item.project) return false;
+    if (!canAdminister(actor.user, item) || accessLevel(actor.user, project) < ROLE.planner) return false;
+    moveIssue(actor, item, project);
+    return `Moved this issue to ${path}.`;
+  });
+  gitlab.extraFields.project.push((project) => ({
+    open_issues_count: issuesOf(project).filter(({ state }) => state === 'opened').length,
+  }));
+  gitlab.searchScopes.set('issues', {
+    advanced: false,
+    search: (call, projects, query) =>
+      searchItems(call, projects.flatMap(issuesOf), query).map((issue) => issueEntity(call, issue)),
+  });
+}
