@@ -30,7 +30,7 @@ type Stored = string | null | undefined;
 
 const WHAT = 'the description';
 
-function digest(text: string): string {
+export function digest(text: string): string {
   return hash('sha256', text).slice(0, 8);
 }
 

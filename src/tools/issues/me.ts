@@ -35,3 +35,9 @@ export async function findMe(context: Context): Promise<Person | undefined> {
   );
   return owners.length === 1 ? personIn(owners[0]) : undefined;
 }
+
+export async function userNamed({ instance }: Context, typed: string): Promise<Person | undefined> {
+  const username = typed.replace(/^@/, '').toLowerCase();
+  const { items } = await instance.all<User>(at`users`, { username }, 1);
+  return personIn(items.find((user) => user.username?.toLowerCase() === username));
+}

@@ -1,0 +1,97 @@
+import { z } from 'zod';
+import { CodedError, hasCode } from '../../errors.ts';
+import type { Reply } from '../../gate/reply.ts';
+import { type ProjectContext, projectTool } from '../../gate/tool.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import { LARGEST_PAGE } from '../../gitlab/rest.ts';
+import { markdown, title } from '../inputs.ts';
+import { writeOnce } from '../outcomes.ts';
+import { ifAny, ifSet } from '../views.ts';
+import {
+  type Change,
+  changeResolver,
+  holdsTexts,
+  missingFrom,
+  parametersOf,
+  WHY_IGNORED,
+} from './changes.ts';
+import { assigneesOf, dayOrNone, type Issue, issueUrl } from './issue.ts';
+import { tokenUser } from './me.ts';
+import { nameList, oneName } from './names.ts';
+
+async function newest({ project }: ProjectContext, count: number): Promise<Issue[]> {
+  const pager = project.rest.pager<Issue>(at`issues`, { order_by: 'created_at', sort: 'desc' });
+  return (await pager(undefined, count)).items;
+}
+
+/** Our issue, among those that came after `last`. GitLab's order tells that; our clock and its clock may differ. */
+async function findCreated(
+  context: ProjectContext,
+  change: Change,
+  last: Issue | undefined,
+): Promise<Issue | undefined> {
+  const [issues, author] = await Promise.all([newest(context, LARGEST_PAGE), tokenUser(context)]);
+  const found = issues.find(
+    (issue) =>
+      (issue.iid ?? 0) > (last?.iid ?? 0) &&
+      (issue.created_at ?? '') >= (last?.created_at ?? '') &&
+      issue.author?.id === author?.id &&
+      holdsTexts(issue, change),
+  );
+  if (found) context.note("GitLab's reply was lost, but the issue was made. Do not send it again.");
+  return found;
+}
+
+function explainUnknown(error: unknown): never {
+  if (!hasCode(error, 'outcome_unknown')) throw error;
+  throw new CodedError(
+    error.code,
+    `${error.facts.said} The outcome is unknown: the issue may exist, though it was not found just now. Check with list_issues, searching for its title, before you send it again.`,
+    error.facts,
+  );
+}
+
+export const createIssue = projectTool({
+  name: 'create_issue',
+  title: 'Create an issue',
+  access: 'write',
+  description: 'Open an issue. Look for a duplicate with list_issues first.',
+  input: {
+    title,
+    description: markdown.optional(),
+    labels: nameList.optional(),
+    assignees: nameList.optional(),
+    milestone: oneName.optional(),
+    due_date: dayOrNone.optional(),
+    confidential: z.boolean().optional(),
+  },
+  async run(args, context): Promise<Reply> {
+    const { project } = context;
+    const [change, [last]] = await Promise.all([
+      changeResolver(context)({ ...args, add_labels: args.labels }),
+      newest(context, 1),
+    ]);
+    change.description = await context.postable(args.description ?? '', { signed: true });
+    const { add_labels: labels, ...parameters } = parametersOf(change);
+    const issue = await writeOnce(
+      project.api.issues.create<Issue>(args.title, { ...parameters, labels: labels as string | undefined }),
+      () => findCreated(context, change, last),
+    ).catch(explainUnknown);
+    const ignored = ifAny(missingFrom(issue, change));
+    if (ignored) context.note(WHY_IGNORED);
+    if (!issue.iid)
+      context.note("The issue was made, but GitLab's reply lacks its number: list_issues shows it.");
+    return {
+      changed: issue.iid ? `issue #${issue.iid}` : 'a new issue',
+      data: {
+        iid: issue.iid,
+        url: issue.web_url ?? issueUrl(project, issue.iid ?? ''),
+        labels: ifAny(issue.labels),
+        assignees: assigneesOf(issue),
+        milestone: issue.milestone?.title,
+        confidential: ifSet(issue.confidential),
+        ignored,
+      },
+    };
+  },
+});

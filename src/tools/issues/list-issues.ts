@@ -1,0 +1,95 @@
+import { z } from 'zod';
+import { hasCode } from '../../errors.ts';
+import { excerpt, type Reply } from '../../gate/reply.ts';
+import { type ProjectContext, projectTool } from '../../gate/tool.ts';
+import { at, type Query } from '../../gitlab/endpoint.ts';
+import { date, paging } from '../inputs.ts';
+import { listPage } from '../paging.ts';
+import { day, ifSet } from '../views.ts';
+import { assigneesOf, type Issue, issueUrl, stateOf } from './issue.ts';
+import { userNamed } from './me.ts';
+import { isNone, nameList, oneName, People, resolveLabels, resolveMilestone } from './names.ts';
+
+const ORDERS = {
+  newest: { order_by: 'created_at', sort: 'desc' },
+  oldest: { order_by: 'created_at', sort: 'asc' },
+  updated: { order_by: 'updated_at', sort: 'desc' },
+  due: { order_by: 'due_date', sort: 'asc' },
+};
+
+interface Filters {
+  labels?: string[];
+  assignee?: string;
+  author?: string;
+  milestone?: string;
+}
+
+/** The values that GitLab's filters take in place of a name. */
+function wildcard(typed: string | undefined): string | undefined {
+  if (isNone(typed)) return 'None';
+  return typed?.toLowerCase() === 'any' ? 'Any' : undefined;
+}
+
+/** GitLab answers a name that it does not know with an empty list, so each is settled first. */
+async function filterQuery(context: ProjectContext, filters: Filters): Promise<Query> {
+  const { project } = context;
+  const { labels: names = [] } = filters;
+  const people = new People(context);
+  const idOf = async (typed: string): Promise<number> => {
+    try {
+      return (await people.get(typed)).id;
+    } catch (error) {
+      // Outsiders and former members have issues too.
+      const outsider = hasCode(error, 'not_found') && (await userNamed(context, typed));
+      if (!outsider) throw error;
+      return outsider.id;
+    }
+  };
+  const [labels, assignee, author, milestone] = await Promise.all([
+    (names.length === 1 && wildcard(names[0])) || resolveLabels(project, names).then((all) => all.join(',')),
+    filters.assignee && (wildcard(filters.assignee) ?? idOf(filters.assignee)),
+    filters.author && idOf(filters.author),
+    filters.milestone &&
+      (wildcard(filters.milestone) ??
+        resolveMilestone(project, filters.milestone).then(({ title }) => title)),
+  ]);
+  return { labels: labels || undefined, assignee_id: assignee, author_id: author, milestone };
+}
+
+export const listIssues = projectTool({
+  name: 'list_issues',
+  title: 'List issues',
+  access: 'read',
+  description: 'List or search issues, open ones by default. A filter takes a name, "me" or "none".',
+  input: {
+    search: z.string().max(1000).optional(),
+    state: stateOf('opened', 'closed', 'all').optional(),
+    labels: nameList.optional(),
+    assignee: oneName.optional(),
+    author: oneName.optional(),
+    milestone: oneName.optional(),
+    updated_after: date.optional(),
+    sort: z.enum(['newest', 'oldest', 'updated', 'due']).optional(),
+    ...paging,
+  },
+  async run(args, context): Promise<Reply> {
+    const { project } = context;
+    const { search, state = 'opened', updated_after, sort = 'newest' } = args;
+    const query = { search, state, updated_after, ...ORDERS[sort], ...(await filterQuery(context, args)) };
+    const { rows, next } = await listPage(project.rest.pager<Issue>(at`issues`, query), args, (issue) => ({
+      iid: issue.iid,
+      title: issue.title,
+      state: state === 'all' ? issue.state : undefined,
+      labels: issue.labels,
+      assignees: assigneesOf(issue),
+      milestone: issue.milestone?.title,
+      due: issue.due_date,
+      confidential: ifSet(issue.confidential),
+      author: issue.author?.username,
+      comments: issue.user_notes_count || undefined,
+      updated: day(issue.updated_at),
+      description: excerpt(issue.description, 200),
+    }));
+    return { data: { url: issueUrl(project, '<iid>'), state, issues: rows, ...next } };
+  },
+});

@@ -1,0 +1,109 @@
+import { unescape } from 'node:querystring';
+import { z } from 'zod';
+import { CodedError, hasCode } from '../../errors.ts';
+import type { Reply } from '../../gate/reply.ts';
+import { CONTENT_TOKENS } from '../../gate/tokens.ts';
+import { type ProjectContext, projectTool } from '../../gate/tool.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import type { Loose } from '../../gitlab/rest.ts';
+import { FileWindow, splitRange } from '../file-window.ts';
+import { unless } from '../outcomes.ts';
+import { inUrl } from '../views.ts';
+
+/** 5 MB as base64, the most that assistants take. */
+const LARGEST_IMAGE_BYTES = 3_750_000;
+const SIGNATURE_BYTES = 12;
+/** Tried on the first bytes, in hex. */
+const IMAGES = Object.entries({
+  'image/png': /^89504e470d0a1a0a/,
+  'image/jpeg': /^ffd8ff/,
+  'image/gif': /^474946383[79]61/,
+  'image/webp': /^52494646.{8}57454250/,
+});
+
+/** From a link as Markdown, a path or a URL. Only these two parts are used, each as one path segment. */
+function uploadIn(typed: string): { secret: string; name: string } {
+  const [, secret, encoded = ''] =
+    /(?:^|[/(])uploads\/([\da-f]{32}|[\da-f]{10})\/([^/?#)\s]+)(?:$|[?#)]| ")/.exec(typed) ?? [];
+  const name = unescape(encoded);
+  if (secret && !/[/\\\0]|^\.+$/.test(name)) return { secret, name };
+  throw new CodedError(
+    'invalid_argument',
+    'path is not an attachment. Copy it from the description or comment: /uploads/<32 characters>/<file name>.',
+  );
+}
+
+async function missing({ project, instance }: ProjectContext): Promise<CodedError> {
+  const { version } = (await unless(instance.get<Loose<{ version: string }>>(at`version`))) ?? {};
+  if (version && version.localeCompare('17.4', 'en', { numeric: true }) < 0) {
+    return new CodedError(
+      'feature_unavailable',
+      `GitLab ${version} cannot serve attachments through its API; that needs 17.4. Open the link in a browser.`,
+    );
+  }
+  return new CodedError(
+    'not_found',
+    `${project.path} has no such attachment. Check the path and the project.`,
+  );
+}
+
+/** Keeps a download while it is, or may yet be, an image. Names and content types are the uploader's claims. */
+class ImageReader {
+  readonly chunks: Buffer[] = [];
+  bytes = 0;
+  mimeType: string | undefined;
+
+  /** False once it is clear that this is no image, or too large a one. */
+  push(chunk: Buffer): boolean {
+    const undecided = this.bytes < SIGNATURE_BYTES;
+    if (!undecided && !this.mimeType) return false;
+    this.chunks.push(chunk);
+    this.bytes += chunk.length;
+    if (this.bytes < SIGNATURE_BYTES) return true;
+    if (undecided) {
+      const start = Buffer.concat(this.chunks, SIGNATURE_BYTES).toString('hex');
+      this.mimeType = IMAGES.find(([, signature]) => signature.test(start))?.[0];
+    }
+    return !!this.mimeType && this.bytes <= LARGEST_IMAGE_BYTES;
+  }
+}
+
+export const getAttachment = projectTool({
+  name: 'get_attachment',
+  title: 'Get an attachment',
+  access: 'read',
+  description: 'See an image or text file attached to an issue, merge request or comment.',
+  input: { path: z.string().max(2000).describe('/uploads/…; text may end in #L10-40') },
+  async run(args, context): Promise<Reply> {
+    const { project } = context;
+    const { path, range } = splitRange(args.path);
+    const { secret, name } = uploadIn(path);
+    const image = new ImageReader();
+    const window = new FileWindow(range, context.guard);
+    const onChunk = (chunk: Buffer): boolean => {
+      const wantsImage = image.push(chunk);
+      return (!image.mimeType && window.push(chunk)) || wantsImage;
+    };
+    try {
+      await project.rest.stream(at`uploads/${secret}/${name}`, { download: true, onChunk });
+    } catch (error) {
+      throw hasCode(error, 'not_found') ? await missing(context) : error;
+    }
+    const upload = `/uploads/${secret}/${name}`;
+    const url = project.url + inUrl(upload);
+    const { mimeType, bytes, chunks } = image;
+    if (!mimeType) {
+      const { fields, rest } = window.end().within(CONTENT_TOKENS - 200);
+      return { data: { url, ...fields, rest: rest && upload + rest } };
+    }
+    if (bytes > LARGEST_IMAGE_BYTES)
+      throw new CodedError(
+        'too_large',
+        `The image is over ${LARGEST_IMAGE_BYTES / 1e6} MB. Open it at ${url}`,
+      );
+    return {
+      data: { url, type: mimeType, bytes },
+      image: { mimeType, base64: Buffer.concat(chunks).toString('base64') },
+    };
+  },
+});

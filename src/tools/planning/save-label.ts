@@ -1,0 +1,71 @@
+import { z } from 'zod';
+import { excerpt, prose, type Reply } from '../../gate/reply.ts';
+import { projectTool } from '../../gate/tool.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import { title } from '../inputs.ts';
+import { bareName, type Label, labelsOf } from '../issues/names.ts';
+import { writeOnce } from '../outcomes.ts';
+import { assertShownWhole } from '../stored-text.ts';
+import { asksForChange, assertNotASlip, belongsToGroup, create } from './saving.ts';
+
+const DEFAULT_COLOR = '#6699cc';
+const DESCRIPTION_TOKENS = 1000;
+
+const labelName = title
+  .overwrite((typed) => bareName(typed, '~'))
+  .regex(/^[^,]+$/, 'must be a name without a comma');
+
+export const saveLabel = projectTool({
+  name: 'save_label',
+  title: 'Save a label',
+  access: 'write',
+  overwrites: true,
+  description: "Create or change a project's label.",
+  input: {
+    name: labelName,
+    new_name: labelName.optional(),
+    color: z
+      .string()
+      .overwrite((typed) => typed.replace(/^(?=(?:[\da-f]{3}){1,2}$)/i, '#'))
+      .regex(/^(?:#(?:[\da-f]{3}){1,2}|[a-z]{3,30})$/i, 'must be a colour such as #d9534f or red')
+      .optional(),
+    description: z.string().max(1000).optional(),
+    create,
+  },
+  async run(args, { project, guard }): Promise<Reply> {
+    const { name, new_name, color, description } = args;
+    const labels = labelsOf(project);
+    const stored = await (new_name ? labels.get(name) : labels.find(name));
+    const parameters = { new_name, color, description };
+    const reply = (result: string, label: Label): Reply => ({
+      changed: result === 'unchanged' ? undefined : `label ${label.id ?? name}`,
+      data: {
+        result,
+        name: label.name ?? new_name ?? name,
+        color: label.color,
+        description: excerpt(label.description, 1000),
+        replaced_description:
+          description && description !== stored?.description ? prose(stored?.description) : undefined,
+        url: `${project.url}/-/labels`,
+      },
+    });
+
+    if (!stored) {
+      if (!args.create) await assertNotASlip(labels, name);
+      const created = project.api.labels.create<Label>(name, color ?? DEFAULT_COLOR, { description });
+      return reply('created', await writeOnce(created, () => labelsOf(project).find(name)));
+    }
+    if (!asksForChange(parameters)) return reply('unchanged', stored);
+    if (stored.is_project_label === false) throw belongsToGroup('label', name);
+    if (description)
+      assertShownWhole(
+        stored.description,
+        DESCRIPTION_TOKENS,
+        guard,
+        'Its description',
+        'Change it in GitLab.',
+      );
+    // gitbeaker refuses a change of the description alone.
+    return reply('updated', await project.rest.put<Label>(at`labels/${stored.id ?? name}`, parameters));
+  },
+});
