@@ -1,3 +1,5 @@
+import { availableMilestones, milestoneEntity } from '../collaboration/milestones.ts';
+import type { Milestone } from '../collaboration/records.ts';
 import { userBasic } from '../entities/accounts.ts';
 import { commitAt } from '../entities/commits.ts';
 import { projectUrl } from '../entities/projects.ts';
@@ -19,7 +21,7 @@ interface Release {
   author: User;
   createdAt: string;
   releasedAt: string;
-  milestones: Json[];
+  milestones: Milestone[];
   links: Json[];
 }
 
@@ -45,7 +47,8 @@ async function releaseEntity({ gitlab, user }: Call, project: Project, release: 
     upcoming_release: release.releasedAt > now(),
     author: userBasic(gitlab, release.author),
     commit: seesCode ? await commitAt(gitlab, project, sha) : undefined,
-    milestones: milestones.length > 0 ? milestones : undefined,
+    milestones:
+      milestones.length > 0 ? milestones.map((milestone) => milestoneEntity(gitlab, milestone)) : undefined,
     commit_path: `/${project.fullPath}/-/commit/${sha}`,
     tag_path: `/${project.fullPath}/-/tags/${encoded}`,
     assets: { count: sources.length + links.length, sources, links },
@@ -62,9 +65,9 @@ async function releaseEntity({ gitlab, user }: Call, project: Project, release: 
   };
 }
 
-function milestonesNamed(call: Call, project: Project): Json[] {
+function milestonesNamed(call: Call, project: Project): Milestone[] {
   const titles = call.params.list('milestones') ?? [];
-  const named: Json[] = []; // MILESTONES
+  const named = availableMilestones(project).filter(({ title }) => titles.includes(title));
   const missing = titles.filter((title) => !named.some((milestone) => milestone.title === title));
   if (missing.length > 0) throw refusal(400, `Milestone(s) not found: ${missing.join(', ')}`);
   return named;

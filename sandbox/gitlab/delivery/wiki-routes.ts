@@ -34,7 +34,8 @@ function pageBasic({ id, slug, format }: WikiPage): Json {
 
 const pageEntity = (page: WikiPage): Json => ({
   ...pageBasic(page),
-  ...splitFrontMatter(page.text),
+  content: page.text,
+  front_matter: splitFrontMatter(page.text).front_matter,
   encoding: 'UTF-8',
 });
 
@@ -50,7 +51,7 @@ function nextSlug(title: string | undefined, old: WikiPage | undefined): string 
   return slugOf(title.includes('/') ? title : old.slug.replace(/[^/]*$/, () => title));
 }
 
-/** Nothing checks for a colleague's change. An update that omits the format or the front matter loses it. */
+/** Nothing checks for a colleague's change. An update that omits the format resets it to Markdown. */
 function savePage(call: Call, project: Project, old?: WikiPage): Json {
   const { gitlab, params } = call;
   const format = params.oneOf('format', FORMATS) ?? 'markdown';
