@@ -1,0 +1,36 @@
+import type { Reply } from '../../gate/reply.ts';
+import { numbered } from '../inputs.ts';
+import { writeOnce } from '../outcomes.ts';
+import { authorizeJobs } from '../pipelines/authorize.ts';
+import { ciTool } from '../pipelines/ci-tool.ts';
+import { fetchPipeline, type Pipeline, pipelineFields } from '../pipelines/model.ts';
+
+const STOPPED = ['canceled', 'canceling'];
+const ENDED = ['success', 'failed', 'skipped', ...STOPPED];
+
+export const cancelPipeline = ciTool({
+  name: 'cancel_pipeline',
+  title: 'Cancel a pipeline',
+  access: 'write',
+  overwrites: true,
+  description: "Cancel a pipeline's unfinished jobs.",
+  input: { pipeline: numbered('pipelines') },
+  async run({ pipeline: id }, { project, note }): Promise<Reply> {
+    const pipeline = await fetchPipeline(project, id);
+    await authorizeJobs(project, pipeline);
+    // GitLab answers 200 even when there is nothing to cancel.
+    if (ENDED.includes(pipeline.status ?? '')) {
+      note('It had already ended, so nothing was changed.');
+      return { data: pipelineFields(project, pipeline) };
+    }
+    const { status } = await writeOnce(project.api.pipelines.cancel<Pipeline>(id), async () => {
+      const now = await fetchPipeline(project, id);
+      return STOPPED.includes(now.status ?? '') ? now : undefined;
+    });
+    if (!STOPPED.includes(status ?? ''))
+      note(
+        'GitLab took the request, but does not show the pipeline as canceled yet. Check with get_pipeline.',
+      );
+    return { changed: `pipeline ${id}`, data: pipelineFields(project, { ...pipeline, status }) };
+  },
+});

@@ -1,0 +1,125 @@
+import { CodedError } from '../../errors.ts';
+import type { Project } from '../../gate/project.ts';
+import { excerpt, type Fields, type Reply } from '../../gate/reply.ts';
+import type { ProjectContext } from '../../gate/tool.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import type { Loose } from '../../gitlab/rest.ts';
+import { quoted } from '../../spelling.ts';
+import { exactText, ref } from '../inputs.ts';
+import { unless } from '../outcomes.ts';
+import { ciTool } from '../pipelines/ci-tool.ts';
+import { defaultRef, resolveCommit } from '../repository/commits.ts';
+import { ifAny } from '../views.ts';
+
+/** The merged YAML and the jobs' scripts are never read: they hold variables' values. */
+type Result = Loose<{
+  valid: boolean;
+  errors: string[];
+  warnings: string[];
+  includes: { context_project: string; type: string; location: string; extra: { project: string } }[];
+  jobs: { name: string; stage: string }[];
+}>;
+
+const MOST_MESSAGES = 15;
+const MOST_JOBS = 100;
+const MOST_PROJECTS = 20;
+const LONGEST_CONTENT = 200_000;
+
+async function lintContent(
+  { project, projects }: ProjectContext,
+  content: string,
+  name: string,
+): Promise<Result> {
+  const { inspect, refusal } = await import('./lint-content.ts');
+  const { syntaxErrors, projects: named } = inspect(content);
+  if (syntaxErrors.length > 0) return { valid: false, errors: syntaxErrors };
+  if (named.size > MOST_PROJECTS) throw refusal(`includes over ${MOST_PROJECTS} projects`);
+  const check = async (path: string): Promise<void> => {
+    if (
+      path === '$CI_PROJECT_PATH' ||
+      (await unless(projects.related(path.replace(/^\//, '')), 'invalid_argument'))
+    )
+      return;
+    throw refusal(`includes from ${quoted(path)}, which was not found or is not open to you`);
+  };
+  await Promise.all([...named].map(check));
+  return project.rest.post(at`ci/lint`, { content, ref: name, include_jobs: true });
+}
+
+async function committedText(project: Project, commit: string): Promise<string> {
+  const path = project.info.ci_config_path || '.gitlab-ci.yml';
+  const file = await unless(project.rest.bytes(at`repository/files/${path}/raw`, { query: { ref: commit } }));
+  if (file) return file.body.toString();
+  throw new CodedError(
+    'not_found',
+    `${project.path} has no file ${quoted(path)} at that ref. Give the configuration as content.`,
+  );
+}
+
+/** GitLab quotes an include's location with its variables expanded. Only what the source spells out stays. */
+function withoutValues(message: string, source: string): string {
+  if (!/\b(?:file|project|component|include)/i.test(message)) return message;
+  return message.replace(/`[^]*?`(?=[ !.,:]|$)|(?<= )'[^]*?'(?=[ !.,:]|$)|\w{1,20}:\/\/\S+/g, (quote) =>
+    source.includes(quote.replace(/^[`']\/?|[`']$/g, '')) ? quote : '`…`',
+  );
+}
+
+function readsClosedProject({ projects }: ProjectContext, { includes }: Result): boolean {
+  return (includes ?? []).some((include) => {
+    const component =
+      include?.type === 'component' && include.location?.split('@')[0]!.split('/').slice(1, -1).join('/');
+    return [include?.context_project, include?.extra?.project, component].some(
+      (path) => path && !projects.admits(path.replace(/^\//, '')),
+    );
+  });
+}
+
+function details({ errors, warnings, jobs }: Result, source: string): Fields {
+  const messages = (all: Result['errors']): Fields[] | undefined =>
+    ifAny(
+      all
+        ?.slice(0, MOST_MESSAGES)
+        .map((text) => ({ message: excerpt(withoutValues(text ?? '', source), 400) })),
+    );
+  const beyond = (all: unknown[] | null | undefined, most: number): number | undefined =>
+    Math.max(0, (all?.length ?? 0) - most) || undefined;
+  return {
+    errors: messages(errors),
+    errors_not_shown: beyond(errors, MOST_MESSAGES),
+    warnings: messages(warnings),
+    warnings_not_shown: beyond(warnings, MOST_MESSAGES),
+    jobs: ifAny(
+      jobs
+        ?.slice(0, MOST_JOBS)
+        .map((job) => ({ name: excerpt(job?.name, 80), stage: excerpt(job?.stage, 40) })),
+    ),
+    jobs_not_shown: beyond(jobs, MOST_JOBS),
+  };
+}
+
+export const lintCi = ciTool({
+  name: 'lint_ci',
+  title: 'Check CI configuration',
+  access: 'read',
+  description: 'Validate the CI configuration at `ref`, or `content` before you commit it.',
+  input: { content: exactText.max(LONGEST_CONTENT).optional(), ref: ref.optional() },
+  async run(args, context): Promise<Reply> {
+    const { project } = context;
+    const name = args.ref ?? defaultRef(project);
+    let source = args.content?.replace(/^\ufeff/, '').replaceAll('\r\n', '\n');
+    let result: Result;
+    if (source?.trim()) result = await lintContent(context, source, name);
+    else {
+      const { id } = await resolveCommit(project, name);
+      [source, result] = await Promise.all([
+        committedText(project, id),
+        // Releases before 16.10 know only `sha`, and later ones refuse both names together.
+        project.rest.get<Result>(at`ci/lint`, { sha: id, include_jobs: true }),
+      ]);
+    }
+    const data = { checked: args.content?.trim() ? 'the given content' : name, valid: result.valid };
+    if (!readsClosedProject(context, result)) return { data: { ...data, ...details(result, source) } };
+    context.note('It includes a project that is not open to you, so its jobs and messages are not shown.');
+    return { data: { ...data, url: `${project.url}/-/ci/editor` } };
+  },
+});

@@ -1,0 +1,92 @@
+import { isAlias, isMap, isNode, isPair, isScalar, type Pair, parseAllDocuments, visit } from 'yaml';
+import { CodedError } from '../../errors.ts';
+import { quoted } from '../../spelling.ts';
+
+// GitLab acts on linted text with the server's rights: it fetches URLs, reads other projects, and quotes
+// expanded variables in its errors. So the text is read here first, and whatever is unclear is refused.
+
+/** Line breaks and marks that GitLab's YAML 1.1 parser reads differently from ours. */
+const READ_DIFFERENTLY = /[\r\u0085\u2028\u2029\ufeff]/;
+const PUBLIC_VARIABLE =
+  /\$\{?CI_(?:COMMIT_(?:SHA|BRANCH|TAG|REF_NAME|REF_SLUG)|DEFAULT_BRANCH|PIPELINE_SOURCE|PROJECT_(?:PATH|NAME|NAMESPACE)|MERGE_REQUEST_I?ID|REGISTRY_IMAGE|SERVER_(?:FQDN|HOST))\b/g;
+const VARIABLE = /\$[\w{[]|%\w+%/;
+const KNOWN_TAG = /^(?:!reference|tag:yaml\.org,2002:(?:str|int|float|bool|null|map|seq))$/;
+
+export interface Inspection {
+  syntaxErrors: string[];
+  /** The projects that GitLab would read. */
+  projects: Set<string>;
+}
+
+export function refusal(what: string): CodedError {
+  return new CodedError(
+    'not_allowed',
+    `The content was not sent to GitLab: it ${what}. Lint it without that part.`,
+  );
+}
+
+/** Ruby reads `:include` as `include`, and an input can supply any part of a key. */
+function mayBe(key: unknown, keyword: string): boolean {
+  if (typeof key !== 'string') return false;
+  const [start = '', ...rest] = key.replace(/^:|["']/g, '').split('$[[');
+  if (rest.length === 0) return start === keyword;
+  return (
+    keyword.startsWith(start) && keyword.endsWith(key.slice(key.lastIndexOf(']]') + 2).replace(/["']/g, ''))
+  );
+}
+
+function inspectSource(source: unknown, projects: Set<string>): void {
+  if (typeof source !== 'object' || source === null) return;
+  for (const [key, value] of Object.entries(source) as [string, unknown][]) {
+    if (key === 'remote') throw refusal('has a remote include, which would make GitLab fetch a URL');
+    if (!/^(?:\w+|<<)$/.test(key)) throw refusal(`has the key ${quoted(key)} in an include`);
+    if (key === 'project') for (const path of [value].flat()) projects.add(String(path));
+    else if (key === 'component')
+      projects.add(String(value).split('@')[0]!.split('/').slice(1, -1).join('/'));
+    else if (key !== 'inputs') inspectSource(value, projects);
+  }
+}
+
+function inspectInclude(include: unknown, projects: Set<string>): void {
+  if (VARIABLE.test(JSON.stringify(include ?? '').replace(PUBLIC_VARIABLE, '')))
+    throw refusal("uses a variable or input in an include, which could reveal a variable's value");
+  for (const entry of [include].flat(Infinity))
+    inspectSource(typeof entry === 'string' && entry.includes(':') ? { remote: entry } : entry, projects);
+}
+
+/** A child pipeline's includes are read only when it runs, unless an anchor carries them elsewhere. */
+function isOfTrigger(path: readonly unknown[]): boolean {
+  const [owner, map] = path.slice(-2);
+  return isPair(owner) && isScalar(owner.key) && owner.key.value === 'trigger' && isMap(map) && !map.anchor;
+}
+
+export function inspect(content: string): Inspection {
+  if (READ_DIFFERENTLY.test(content)) throw refusal('holds an unusual line break or a byte order mark');
+  const documents = parseAllDocuments(content, { uniqueKeys: false, logLevel: 'silent' });
+  const syntaxErrors = documents.flatMap(({ errors }) =>
+    errors.map(({ message }) => message.split(':\n')[0]!),
+  );
+  const projects = new Set<string>();
+  for (const document of syntaxErrors.length > 0 ? [] : documents) {
+    const valueOf = ({ value }: Pair): unknown => {
+      try {
+        return isNode(value) ? (JSON.parse(JSON.stringify(value.toJS(document))) as unknown) : value;
+      } catch {
+        throw refusal('has an include whose aliases cannot be resolved');
+      }
+    };
+    visit(document, {
+      Node(_, node) {
+        if (node.tag && !KNOWN_TAG.test(node.tag)) throw refusal(`uses the tag ${quoted(node.tag)}`);
+        if (isScalar(node) && String(node.value).includes('expand_vars'))
+          throw refusal("uses expand_vars, which could reveal a variable's value");
+      },
+      Pair(_, pair, path) {
+        const key = isAlias(pair.key) ? pair.key.resolve(document) : pair.key;
+        if (!isScalar(key) || !mayBe(key.value, 'include') || isOfTrigger(path)) return;
+        inspectInclude(valueOf(pair), projects);
+      },
+    });
+  }
+  return { syntaxErrors, projects };
+}

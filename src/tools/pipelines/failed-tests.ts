@@ -1,0 +1,54 @@
+import { CodedError } from '../../errors.ts';
+import { code, excerpt, type Fields } from '../../gate/reply.ts';
+import { cutToFit } from '../../gate/tokens.ts';
+import type { Context } from '../../gate/tool.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import type { Loose } from '../../gitlab/rest.ts';
+import { plainText } from './log/clean.ts';
+import type { Place } from './survey.ts';
+
+export type TestCase = Loose<{
+  status: string;
+  name: string;
+  classname: string;
+  file: string;
+  system_output: string;
+  stack_trace: string;
+}>;
+
+type Summary = Loose<{ total: { failed: number; error: number } }>;
+type Report = Loose<{ test_suites: { test_cases: TestCase[] }[] }>;
+
+async function failedIn({ note }: Context, { project, pipeline }: Place): Promise<TestCase[]> {
+  try {
+    // The report holds every case, unpaged, so it is asked for only when something failed.
+    const summary = await project.rest.find<Summary>(at`pipelines/${pipeline.id}/test_report_summary`);
+    if (!summary?.total?.failed && !summary?.total?.error) return [];
+    const report = await project.rest.get<Report>(at`pipelines/${pipeline.id}/test_report`);
+    return (report.test_suites ?? [])
+      .flatMap((suite) => suite?.test_cases ?? [])
+      .filter((test) => test?.status === 'failed' || test?.status === 'error');
+  } catch (error) {
+    if (!(error instanceof CodedError) || error.code === 'cancelled') throw error;
+    const why = error.code === 'too_large' ? 'is too large to read' : 'could not be read';
+    note(`The test report of pipeline ${pipeline.id} ${why}.`);
+    return [];
+  }
+}
+
+/** Each test once: a parent's report can repeat its children's. */
+export async function failedTests(context: Context, places: readonly Place[]): Promise<TestCase[]> {
+  const distinct = new Map(places.map((place) => [place.pipeline.id, place]));
+  const reports = await Promise.all([...distinct.values()].map((place) => failedIn(context, place)));
+  return [...new Map(reports.flat().map((test) => [`${test.classname}\n${test.name}`, test])).values()];
+}
+
+export function testFields({ guard }: Context, test: TestCase, outputTokens: number): Fields {
+  const whole = guard.maskFragment(plainText(test.system_output || test.stack_trace || '')).trim();
+  const shown = cutToFit(whole, outputTokens);
+  return {
+    name: excerpt(plainText(test.name ?? ''), 120),
+    in: excerpt(plainText(test.file || test.classname || ''), 80),
+    output: whole ? code(shown === whole ? whole : `${shown}…`) : undefined,
+  };
+}

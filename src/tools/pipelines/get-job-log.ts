@@ -1,0 +1,108 @@
+import { z } from 'zod';
+import { CodedError } from '../../errors.ts';
+import { code, type Fields, type Reply } from '../../gate/reply.ts';
+import { CONTENT_TOKENS } from '../../gate/tokens.ts';
+import { numbered } from '../inputs.ts';
+import { ciTool } from './ci-tool.ts';
+import { Digest } from './log/digest.ts';
+import { type Line, withNumbers } from './log/line.ts';
+import { END_IS_MISSING, type LineReader, readLog } from './log/read.ts';
+import { Matches, Range, Tail } from './log/windows.ts';
+import { fetchJob, isActive, type Job, jobRow, jobUrl } from './model.ts';
+
+/** Logs are denser than the text that the estimate was fitted to. */
+const LOG_TOKENS = CONTENT_TOKENS - 600;
+const DIGEST_TOKENS = 1000;
+const DEFAULT_TAIL = 100;
+const AROUND = 25;
+
+const lineNumber = z.number().int().min(1).optional();
+const input = {
+  job: numbered('jobs'),
+  from: lineNumber,
+  to: lineNumber,
+  around: lineNumber,
+  tail: lineNumber,
+  search: z.string().max(500).optional().describe('Literal text'),
+};
+
+type Args = z.output<z.ZodObject<typeof input>>;
+
+interface Reading {
+  readers: LineReader[];
+  view(job: Job, total: number): Fields;
+}
+
+function shown(lines: readonly Line[], total: number): Fields {
+  if (lines.length === 0) return { lines: `none: the log has ${total}` };
+  return { lines: `${lines[0]!.number}-${lines.at(-1)!.number} of ${total}`, log: code(withNumbers(lines)) };
+}
+
+function ending({ tail, to }: Args): Reading {
+  const end = new Tail(tail ?? DEFAULT_TAIL, to);
+  const digest = tail ? undefined : new Digest();
+  return {
+    readers: digest ? [end, digest] : [end],
+    view(job, total) {
+      const lines = end.within(digest ? LOG_TOKENS - DIGEST_TOKENS : LOG_TOKENS);
+      const earlier = (lines[0]?.number ?? 1) - 1;
+      if (earlier === 0) return shown(lines, total);
+      return {
+        lines_that_matter: digest && job.status === 'failed' ? code(digest.within(DIGEST_TOKENS)) : undefined,
+        ...shown(lines, total),
+        cut: `Lines 1-${earlier} are left out. Read them with from and to, or search.`,
+      };
+    },
+  };
+}
+
+function part({ from = 1, to = Infinity, search }: Args): Reading {
+  if (to < from) throw new CodedError('invalid_argument', `to (${to}) is before from (${from}).`);
+  const range = new Range(from, to, LOG_TOKENS);
+  const matches = search === undefined ? undefined : new Matches(search, range);
+  return {
+    readers: [matches ?? range],
+    view: (_, total) => ({
+      ...(matches
+        ? {
+            matches: `${matches.count} in all ${total} lines`,
+            log: range.lines.length > 0 ? code(withNumbers(range.lines)) : undefined,
+          }
+        : shown(range.lines, total)),
+      cut: range.next && `More follows. Call again with from: ${range.next}.`,
+    }),
+  };
+}
+
+function readingFor(args: Args): Reading {
+  const { from, to, around, tail, search } = args;
+  if ((around && (from || to || tail)) || (tail && (from || search)))
+    throw new CodedError('invalid_argument', 'Give one of: from and to, around, tail, or search.');
+  if (around) return part({ ...args, from: Math.max(1, around - AROUND), to: around + AROUND });
+  return tail || !(from || to || search) ? ending(args) : part(args);
+}
+
+export const getJobLog = ciTool({
+  name: 'get_job_log',
+  title: 'Read a job log',
+  access: 'read',
+  description:
+    "Read a job's log by line number: a range, around a line, the last `tail` lines, or the lines that match. By default its end.",
+  input,
+  async run(args, { project, guard, note }): Promise<Reply> {
+    const reading = readingFor(args);
+    const found = fetchJob(project, args.job);
+    const [job, log] = await Promise.all([
+      found,
+      readLog(project, args.job, guard, reading.readers).catch(async (error: unknown) => {
+        // A missing job is better explained there.
+        await found;
+        throw error;
+      }),
+    ]);
+    if (log.cut) note(END_IS_MISSING);
+    if (job.erased_at) note('The log was erased.');
+    if (isActive(job)) note('The job has not ended, so its log may grow.');
+    return { data: { ...jobRow(job), url: jobUrl(project, job.id), ...reading.view(job, log.lines) } };
+  },
+});

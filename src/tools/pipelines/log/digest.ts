@@ -1,0 +1,133 @@
+import { clipped, costOfLine, type Line, Recent, withNumbers } from './line.ts';
+import type { LineReader } from './read.ts';
+import { AFTER_THE_SCRIPT, SUSPECT, VERDICT, weightOf } from './signs.ts';
+
+const LINE_CHARACTERS = 280;
+const BEFORE = 4;
+const AFTER = 10;
+const TAIL = 60;
+const MOST_CLUES = 100;
+
+/** A suspect line with its surroundings. Lines that differ only in their numbers are one clue. */
+interface Clue {
+  line: Line;
+  before: Line[];
+  after: Line[];
+  weight: number;
+  command: Line | undefined;
+  /** The first cause in its command's output, from which the others often follow. */
+  first: boolean;
+  times: number;
+  lastAt: number;
+}
+
+/** Keeps, in bounded memory, the lines of a log that may say why its job failed. */
+export class Digest implements LineReader {
+  #clues = new Map<string, Clue>();
+  /** The clues whose following lines are still to come. */
+  readonly #waiting: Clue[] = [];
+  readonly #script = new Recent(TAIL);
+  readonly #verdicts = new Recent(2);
+  #command: Line | undefined;
+  #sawCause = false;
+  #scriptEnded = false;
+  #lastAt = 0;
+
+  take(whole: string, number: number): void {
+    if (whole.trim() === '') return;
+    const suspectAt = whole.search(SUSPECT);
+    const line = { number, text: clipped(whole, LINE_CHARACTERS, suspectAt) };
+    if (suspectAt !== -1 && VERDICT.test(whole)) return this.#verdicts.add(line);
+    if (AFTER_THE_SCRIPT.test(whole)) this.#scriptEnded = true;
+    // A job can print another job's log, and a runner can try a stage again.
+    else if (whole.startsWith('Executing "step_script"')) this.#scriptEnded = false;
+    if (this.#scriptEnded) return;
+
+    for (const clue of this.#waiting) clue.after.push(line);
+    if (this.#waiting[0]?.after.length === AFTER) this.#waiting.shift();
+    this.#lastAt = number;
+    if (whole.startsWith('$ ')) {
+      this.#command = line;
+      this.#sawCause = false;
+    } else if (suspectAt !== -1) this.#weigh(line);
+    this.#script.add(line);
+  }
+
+  #weigh(line: Line): void {
+    const shape = `${this.#command?.number} ${line.text.replace(/\d[\da-f]*/g, '0')}`;
+    const known = this.#clues.get(shape);
+    if (known) {
+      known.times++;
+      known.lastAt = line.number;
+      return;
+    }
+    const weight = weightOf(line.text);
+    if (weight === 0) return;
+    const first = weight === 3 && !this.#sawCause;
+    this.#sawCause ||= first;
+    const clue: Clue = {
+      line,
+      before: this.#script.last(BEFORE),
+      after: [],
+      weight,
+      command: this.#command,
+      first,
+      times: 1,
+      lastAt: line.number,
+    };
+    this.#waiting.push(clue);
+    this.#clues.set(shape, clue);
+    if (this.#clues.size >= MOST_CLUES * 2) this.#clues = new Map(this.#ranked().slice(0, MOST_CLUES));
+  }
+
+  /** The last command is the one that failed. What is repeated is mostly noise, and what is late matters more. */
+  #ranked(): [string, Clue][] {
+    const score = ({ weight, command, first, times, lastAt }: Clue): number =>
+      weight +
+      (first ? 0.8 : 0) -
+      (command === this.#command ? 0 : 2) -
+      Math.min(2, Math.log10(times)) -
+      Math.log10(30 + this.#lastAt - lastAt) / 4;
+    return [...this.#clues]
+      .map((entry) => ({ entry, score: score(entry[1]) }))
+      .sort((a, b) => b.score - a.score)
+      .map(({ entry }) => entry);
+  }
+
+  /** The lines that matter most, numbered and in order. */
+  within(tokens: number): string {
+    const chosen = new Map<number, Line>();
+    let spent = 0;
+    const choose = (lines: readonly (Line | undefined)[], share: number): void => {
+      for (const line of lines) {
+        if (!line || chosen.has(line.number)) continue;
+        const cost = costOfLine(line);
+        if (spent + cost > tokens * share) return;
+        spent += cost;
+        chosen.set(line.number, line);
+      }
+    };
+    const around = ({ line, before, after }: Clue, back: number, on: number): Line[] => [
+      line,
+      ...after.slice(0, on),
+      ...before.slice(-back).reverse(),
+    ];
+    const tail = this.#script.last().reverse();
+    const clues = this.#ranked().map(([, clue]) => clue);
+    const likely = clues.filter(({ weight, command }) => weight > 1 && command === this.#command);
+    const best = clues.slice(0, 3);
+
+    choose([...this.#verdicts.last(), this.#command], 0.3);
+    for (const clue of best) choose([clue.line], 0.5);
+    choose(tail.slice(0, 6), 0.45);
+    for (const clue of clues.slice(0, 8)) choose([clue.line, clue.command], 0.6);
+    for (const clue of likely.slice(0, 4)) choose(around(clue, 1, 4), 0.8);
+    for (const clue of likely.slice(0, 2)) choose(around(clue, BEFORE, AFTER), 0.9);
+    choose(tail.slice(0, 15), 0.95);
+    for (const clue of likely) choose(around(clue, 1, 1), 1);
+    for (const clue of best) choose(around(clue, 1, 3), 1);
+    // With nothing to point at, the end is the best guess.
+    if (likely.length < 3) choose(tail, 1);
+    return withNumbers([...chosen.values()].sort((a, b) => a.number - b.number));
+  }
+}

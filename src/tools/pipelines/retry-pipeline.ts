@@ -1,0 +1,86 @@
+import { CodedError } from '../../errors.ts';
+import type { Reply } from '../../gate/reply.ts';
+import type { ProjectContext } from '../../gate/tool.ts';
+import { numbered } from '../inputs.ts';
+import { writeOnce } from '../outcomes.ts';
+import { ifAny } from '../views.ts';
+import { authorizeJobs } from './authorize.ts';
+import { ciTool } from './ci-tool.ts';
+import { fetchJob, fetchPipeline, isActive, type Job, jobRow, jobUrl, listJobs } from './model.ts';
+import { type Pipeline, pipelineFields } from './model.ts';
+import { triggerOf, triggerRow } from './survey.ts';
+
+const RETRIED = ['failed', 'canceled'];
+const MOST_SHOWN = 15;
+
+async function retryJob(context: ProjectContext, id: number, pipeline?: number): Promise<Reply> {
+  const { project } = context;
+  const job = await fetchJob(project, id, pipeline);
+  if (isActive(job) || job.status === 'manual')
+    throw new CodedError('conflict', `Job ${id} is ${job.status}. Only a job that has ended can be retried.`);
+  // It may be a deployment, which would put an old version back.
+  if (!RETRIED.includes(job.status ?? '')) context.require('destructive', 'repeat a job that did not fail');
+  await authorizeJobs(project, job);
+  const successor = async (): Promise<Job | undefined> => {
+    const kind = 'downstream_pipeline' in job ? 'bridges' : 'jobs';
+    const jobs = job.pipeline?.id ? (await listJobs(project, job.pipeline.id, kind)).items : [];
+    return jobs.find((each) => each.name === job.name && each.id > id);
+  };
+  const earlier = await successor();
+  if (earlier)
+    return {
+      data: { ...jobRow(earlier), note: `Job ${id} was already retried as this one. Nothing was changed.` },
+    };
+  const retried = await writeOnce(project.api.jobs.retry<Job>(id), successor);
+  return {
+    changed: `job ${id}`,
+    data: { retried: id, ...jobRow(retried), url: jobUrl(project, retried.id ?? id) },
+  };
+}
+
+async function retryFailed(context: ProjectContext, id: number): Promise<Reply> {
+  const { project } = context;
+  const pipeline = await fetchPipeline(project, id);
+  await authorizeJobs(project, pipeline);
+  const [{ items: failed }, bridges] = await Promise.all([
+    listJobs(project, id, 'jobs', RETRIED),
+    listJobs(project, id, 'bridges', RETRIED),
+  ]);
+  const triggers = await Promise.all(
+    bridges.items.slice(0, MOST_SHOWN).map((job) => triggerOf(context, project, job)),
+  );
+  const left = { not_retried: ifAny(triggers.map((trigger) => triggerRow(trigger, project))) };
+  if (triggers.length > 0) context.note('GitLab leaves trigger jobs out. Retry their pipelines by id.');
+  if (failed.length === 0) {
+    context.note('It has no failed or canceled job of its own, so nothing was retried.');
+    return { failed: triggers.length > 0, data: { ...pipelineFields(project, pipeline), ...left } };
+  }
+  const after = await writeOnce(project.api.pipelines.retry<Pipeline>(id), async () => {
+    const still = new Set((await listJobs(project, id, 'jobs', RETRIED)).items.map((job) => job.id));
+    return failed.some((job) => !still.has(job.id)) ? fetchPipeline(project, id) : undefined;
+  });
+  return {
+    changed: `pipeline ${id}`,
+    commit: pipeline.sha ?? undefined,
+    data: {
+      ...pipelineFields(project, { ...pipeline, status: after.status }),
+      retried: failed.slice(0, MOST_SHOWN).map((job) => job.name),
+      more_retried: failed.length > MOST_SHOWN ? failed.length - MOST_SHOWN : undefined,
+      ...left,
+    },
+  };
+}
+
+export const retryPipeline = ciTool({
+  name: 'retry_pipeline',
+  title: 'Retry a pipeline',
+  access: 'write',
+  destructiveWhen: 'it repeats a job that did not fail',
+  description: "Retry a pipeline's failed and canceled jobs, or one job.",
+  input: { pipeline: numbered('pipelines').optional(), job: numbered('jobs').optional() },
+  async run({ pipeline, job }, context): Promise<Reply> {
+    if (job) return retryJob(context, job, pipeline);
+    if (pipeline) return retryFailed(context, pipeline);
+    throw new CodedError('invalid_argument', 'Give pipeline or job. get_pipeline shows both.');
+  },
+});

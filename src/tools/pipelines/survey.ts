@@ -1,0 +1,103 @@
+import { hasCode } from '../../errors.ts';
+import type { Project } from '../../gate/project.ts';
+import type { Fields } from '../../gate/reply.ts';
+import type { Context } from '../../gate/tool.ts';
+import { unless } from '../outcomes.ts';
+import { type Job, jobRow, listJobs, MOST_JOBS, type Pipeline, projectOf } from './model.ts';
+
+const MOST_FOLLOWED = 8;
+const MOST_TRIGGERS = 15;
+const NOTHING_WRONG = new Set(['success', 'skipped']);
+
+export interface Place {
+  project: Project;
+  pipeline: Pipeline;
+}
+
+export interface Failure extends Place {
+  job: Job;
+}
+
+/** A trigger job, with where it leads if that is open. */
+interface Trigger {
+  job: Job;
+  downstream: Place | undefined;
+}
+
+export interface Survey {
+  /** The first pipeline's own jobs. */
+  jobs: Job[];
+  /** Across all the pipelines that were followed. */
+  failures: Failure[];
+  triggers: Trigger[];
+}
+
+export async function triggerOf(context: Context, from: Project, job: Job): Promise<Trigger> {
+  const pipeline = job.downstream_pipeline;
+  const project = pipeline && (await unless(projectOf(context, from, pipeline)));
+  return { job, downstream: project ? { project, pipeline } : undefined };
+}
+
+export function triggerRow({ job, downstream }: Trigger, home: Project): Fields {
+  return {
+    ...jobRow(job),
+    pipeline: downstream?.pipeline.id ?? (job.downstream_pipeline && 'not open to you'),
+    pipeline_status: downstream?.pipeline.status,
+    project: downstream?.project.id === home.id ? undefined : downstream?.project.path,
+  };
+}
+
+function urgency({ status, downstream_pipeline: downstream }: Job): number {
+  if (status === 'failed' || downstream?.status === 'failed') return 2;
+  return NOTHING_WRONG.has(downstream?.status ?? status ?? '') ? 0 : 1;
+}
+
+/** Walks a pipeline and those that it started, failed ones first, with a bounded number of requests. */
+export async function survey(context: Context, root: Place): Promise<Survey> {
+  const result: Survey = { jobs: [], failures: [], triggers: [] };
+
+  async function visit(place: Place): Promise<{ failed: Job[]; bridges: Job[] }> {
+    const { project, pipeline } = place;
+    const listFailed = (): ReturnType<typeof listJobs> => listJobs(project, pipeline.id, 'jobs', ['failed']);
+    try {
+      const [jobs, bridges] = await Promise.all([
+        place === root ? listJobs(project, pipeline.id, 'jobs') : listFailed(),
+        unless(listJobs(project, pipeline.id, 'bridges'), 'not_found'),
+      ]);
+      if (place === root) result.jobs = jobs.items;
+      if (!jobs.complete)
+        context.note(`Pipeline ${pipeline.id} has over ${MOST_JOBS} jobs: counts are too low.`);
+      const { items } = !jobs.complete && place === root ? await listFailed() : jobs;
+      const failed = items.filter(({ status }) => status === 'failed').sort((a, b) => a.id - b.id);
+      return { failed, bridges: bridges?.items ?? [] };
+    } catch (error) {
+      if (place === root || !hasCode(error, 'not_found', 'gitlab_forbidden')) throw error;
+      context.note(`GitLab does not show the jobs of pipeline ${pipeline.id}.`);
+      return { failed: [], bridges: [] };
+    }
+  }
+
+  const followed = new Set([root.pipeline.id]);
+  for (let level = [root]; level.length > 0;) {
+    const visits = await Promise.all(level.map(async (place) => ({ place, ...(await visit(place)) })));
+    for (const { place, failed } of visits) result.failures.push(...failed.map((job) => ({ ...place, job })));
+    const bridges = visits
+      .flatMap(({ place, bridges: jobs }) => jobs.map((job) => ({ job, from: place.project })))
+      .sort((a, b) => urgency(b.job) - urgency(a.job));
+    const shown = bridges.slice(0, MOST_TRIGGERS - result.triggers.length);
+    if (shown.length < bridges.length) context.note('Not every trigger job is shown; jobs: true lists them.');
+    const triggers = await Promise.all(shown.map(({ job, from }) => triggerOf(context, from, job)));
+    result.triggers.push(...triggers);
+    level = [];
+    for (const { downstream } of triggers) {
+      if (!downstream || NOTHING_WRONG.has(downstream.pipeline.status ?? '')) continue;
+      if (followed.size > MOST_FOLLOWED)
+        context.note(`Only ${MOST_FOLLOWED} downstream pipelines were read; ask for the others by id.`);
+      else if (!followed.has(downstream.pipeline.id)) {
+        followed.add(downstream.pipeline.id);
+        level.push(downstream);
+      }
+    }
+  }
+  return result;
+}
