@@ -17,7 +17,9 @@ export interface Narrowing {
   group?: string;
 }
 
-const MOST_PAGES = 5;
+const MOST_LISTED = 500;
+/** Each allowed namespace takes a page of its own. */
+const MOST_PAGES = 20;
 
 function activity({ last_activity_at: date }: ProjectInfo): number {
   return Date.parse(date ?? '') || 0;
@@ -47,10 +49,11 @@ export async function territoryOf(
   const pager = context.projects.list({ namespace: group });
   const projects: ProjectInfo[] = [];
   let position: string | undefined;
-  for (let pages = 0; pages === 0 || (position !== undefined && pages < MOST_PAGES); pages++) {
+  for (let pages = 0; pages < MOST_PAGES && projects.length < MOST_LISTED; pages++) {
     const { items, next } = await pager(position, LARGEST_PAGE);
     projects.push(...items);
     position = next;
+    if (position === undefined) break;
   }
   const words = new Set(text.toLowerCase().split(/\s+/));
   const isNamed = ({ path_with_namespace: path }: ProjectInfo): number =>

@@ -62,7 +62,8 @@ export const listVulnerabilities = projectTool({
   name: 'list_vulnerabilities',
   title: 'List vulnerabilities',
   access: 'read',
-  description: 'List what security scans found on the default branch. Needs GitLab Ultimate.',
+  description:
+    'List what security scans found on the default branch, not sorted by severity. Needs GitLab Ultimate.',
   input: {
     min_severity: z.enum(SEVERITIES).optional(),
     state: z.enum(['open', 'resolved', 'dismissed', 'all']).default('open'),

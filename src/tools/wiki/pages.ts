@@ -48,11 +48,21 @@ export function explainClosedWiki(error: unknown): never {
   );
 }
 
+/** Some releases take the front matter out of the content, and saving that content would lose it. */
+async function withFrontMatter(content: string, fields: object): Promise<string> {
+  const [first] = Object.keys(fields);
+  if (first === undefined || (/^(?:---|\+\+\+|;;;)/.test(content) && content.includes(first))) return content;
+  const { stringify } = await import('yaml');
+  return `---\n${stringify(fields)}---\n${content}`;
+}
+
 export async function findPage(project: Project, name: string): Promise<WikiPage | undefined> {
-  const page = await project.rest.find<Loose<WikiPage>>(at`wikis/${name}`).catch(explainClosedWiki);
+  const page = await project.rest
+    .find<Loose<WikiPage & { front_matter: object }>>(at`wikis/${name}`)
+    .catch(explainClosedWiki);
   if (!page) return withoutExtension(name) === name ? undefined : findPage(project, withoutExtension(name));
   if (!page.slug || typeof page.content !== 'string') throw incompleteReply("the page's slug and content");
-  return page as WikiPage;
+  return { ...page, slug: page.slug, content: await withFrontMatter(page.content, page.front_matter ?? {}) };
 }
 
 export function missingPage(project: Project, name: string): CodedError {
