@@ -21,7 +21,7 @@ export interface Todo {
   id: number;
   owner: User;
   author: User;
-  action: 'assigned' | 'review_requested' | 'mentioned' | 'directly_addressed' | 'marked';
+  action: 'assigned' | 'review_requested' | 'mentioned' | 'directly_addressed';
   target: Issuable;
   note?: Note;
   state: 'pending' | 'done';

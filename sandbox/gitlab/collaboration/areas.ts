@@ -3,6 +3,13 @@ import type { Instance } from '../model/instance.ts';
 import { issueLinkRoutes } from './issue-links.ts';
 import { findIssue, issueRoutes } from './issues.ts';
 import { labelRoutes } from './labels.ts';
+import { approvalRoutes } from './approvals.ts';
+import { diffRoutes } from './merge-request-diffs.ts';
+import { relationRoutes } from './merge-request-relations.ts';
+import { findMergeRequest, mergeRequestRoutes } from './merge-requests.ts';
+import { mergeRoutes } from './merging.ts';
+import { suggestionRoutes } from './suggestions.ts';
+import { todoRoutes } from './todos.ts';
 import { milestoneRoutes } from './milestones.ts';
 import { noteRoutes, noteSearch } from './notes.ts';
 import { uploadRoutes } from './uploads.ts';
@@ -13,6 +20,15 @@ export const COLLABORATION_AREAS: readonly ((api: Router, gitlab: Instance) => v
   issueRoutes,
   issueLinkRoutes,
   (api, gitlab) => noteRoutes(api, gitlab, '/projects/:id/issues/:issue_iid', findIssue),
+  mergeRequestRoutes,
+  diffRoutes,
+  relationRoutes,
+  approvalRoutes,
+  mergeRoutes,
+  suggestionRoutes,
+  (api, gitlab) =>
+    noteRoutes(api, gitlab, '/projects/:id/merge_requests/:merge_request_iid', findMergeRequest),
   noteSearch,
+  todoRoutes,
   uploadRoutes,
 ];

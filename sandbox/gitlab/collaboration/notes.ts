@@ -43,7 +43,7 @@ function noteEntity(gitlab: Instance, item: Issuable, note: Note): Json {
     ...(position && {
       commit_id: null,
       position,
-      suggestions: note.suggestions.map((one) => suggestionEntity(item, one)),
+      suggestions: note.suggestions.map((one) => suggestionEntity(item, position, one)),
     }),
     resolvable,
     ...(resolvable && {

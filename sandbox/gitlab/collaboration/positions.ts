@@ -1,9 +1,10 @@
 import { readDiff } from '../git/diff.ts';
 import { readFile } from '../git/trees.ts';
+import type { Json } from '../http/call.ts';
 import { invalidParameter, refusal } from '../http/errors.ts';
 import type { Params } from '../http/params.ts';
 import type { Instance } from '../model/instance.ts';
-import type { MergeRequest, Position, Suggestion } from './records.ts';
+import type { DiffVersion, Issuable, MergeRequest, Position, Suggestion } from './records.ts';
 
 /** With their line ends. */
 export const splitLines = (bytes: Buffer | undefined): string[] =>
@@ -84,18 +85,65 @@ export async function readSuggestions(
   });
 }
 
-export function suggestionEntity(
-  request: { state: string },
-  suggestion: Suggestion,
-): Record<string, unknown> {
+export const isAppliable = (
+  item: Issuable,
+  position: Position,
+  { applied, fromContent, toContent }: Suggestion,
+): boolean =>
+  item.kind === 'MergeRequest' &&
+  item.state === 'opened' &&
+  item.headSha === position.head_sha &&
+  !applied &&
+  fromContent !== toContent;
+
+export function suggestionEntity(item: Issuable, position: Position, suggestion: Suggestion): Json {
   return {
     id: suggestion.id,
     from_line: suggestion.fromLine,
     to_line: suggestion.toLine,
-    appliable:
-      request.state === 'opened' && !suggestion.applied && suggestion.fromContent !== suggestion.toContent,
+    appliable: isAppliable(item, position, suggestion),
     applied: suggestion.applied,
     from_content: suggestion.fromContent,
     to_content: suggestion.toContent,
   };
 }
+
+/** Carries threads over to a new version. One whose line has changed keeps its old SHAs, and so is outdated. */
+export async function tracePositions(
+  request: MergeRequest,
+  from: DiffVersion,
+  to: DiffVersion,
+): Promise<void> {
+  const trace = async (
+    side: 'base' | 'head',
+    path: string | null,
+    line: number | null,
+  ): Promise<number | null | undefined> => {
+    if (line === null || from[side] === to[side]) return line;
+    const file = (await readDiff(request.project.repository, from[side], to[side])).find(
+      ({ old_path }) => old_path === path,
+    );
+    if (file?.renamed_file) return undefined;
+    for (const [before, after] of linePairs(file?.diff ?? '', Infinity))
+      if (before === line) return after ?? undefined;
+    return undefined;
+  };
+  for (const { position, notes } of request.discussions.values()) {
+    if (position?.head_sha !== from.head) continue;
+    const oldLine = await trace('base', position.old_path, position.old_line);
+    const newLine = await trace('head', position.new_path, position.new_line);
+    if (oldLine === undefined || newLine === undefined) continue;
+    const shift = (newLine ?? 0) - (position.new_line ?? 0);
+    for (const suggestion of notes.flatMap(({ suggestions }) => suggestions)) {
+      suggestion.fromLine += shift;
+      suggestion.toLine += shift;
+    }
+    Object.assign(position, diffRefs(to), { old_line: oldLine, new_line: newLine });
+  }
+}
+
+export const diffRefs = ({ base, head, start }: DiffVersion): Json => ({
+  base_sha: base,
+  head_sha: head,
+  start_sha: start,
+});

@@ -151,6 +151,10 @@ export const mergeRequestsOf = (project: Project): MergeRequest[] => [
   ...project.state.of(mergeRequests).values(),
 ];
 
+/** The merge requests that a project's branches can be part of: its own, and its upstream's. */
+export const mergeRequestsAround = (project: Project): MergeRequest[] =>
+  [project, project.forkedFrom].flatMap((target) => (target ? mergeRequestsOf(target) : []));
+
 export const isProject = (place: Place): place is Project => 'namespace' in place;
 
 /** A project or group, then the groups above it. */
