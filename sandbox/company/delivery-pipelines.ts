@@ -21,7 +21,7 @@ const FAILURE = `AssertionError: expected NaN to be 1200 // Object.is equality
 - 1200
 + NaN
 
- ❯ test/discounts.test.ts:9:39`;
+ ❯ test/discounts.test.ts:5:39`;
 
 const FAILED_RUN = `
  RUN  v3.2.4 /builds/acme/shop

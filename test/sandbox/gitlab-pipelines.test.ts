@@ -69,6 +69,23 @@ test('the latest and the head pipeline are those at the tip', async () => {
   expect(await get('/pipelines/latest')).toEqual({ message: '403 Forbidden' });
 });
 
+test("a merge request's own pipeline comes before a newer one of its branch", async () => {
+  const { at, id, get, push } = await withPipeline({});
+  const sha = await push({ 'b.txt': 'b' }, 'topic');
+  const { iid } = await gitlab.api('POST', `${at}/merge_requests`, {
+    source_branch: 'topic',
+    target_branch: 'main',
+    title: 'Topic',
+  });
+  const own = await addPipeline(gitlab, id, { mergeRequest: iid, jobs: [{ name: 'unit' }] });
+  await addPipeline(gitlab, id, { ref: 'topic', jobs: [{ name: 'unit' }] });
+  expect(await get(`/merge_requests/${iid}/pipelines`)).toMatchObject([
+    { sha, ref: `refs/merge-requests/${iid}/head`, source: 'merge_request_event' },
+    { ref: 'topic' },
+  ]);
+  expect((await get(`/merge_requests/${iid}`)).head_pipeline.id).toBe(own.id);
+});
+
 test('a retry makes new jobs, revives later stages and leaves child pipelines alone', async () => {
   const finished: unknown[] = [];
   const { at, self, id, pipeline, statuses, get } = await withPipeline({
@@ -231,7 +248,7 @@ test('a runner log has sections, timestamps and a limit', () => {
   expect(cut).not.toContain('Job failed');
 });
 
-test('test reports join parallel jobs', async () => {
+test('parallel jobs share a suite in the test report', async () => {
   const { get, self, pipeline } = await withPipeline({
     jobs: [
       { name: 'unit 1/2', tests: [{ name: 'a' }] },

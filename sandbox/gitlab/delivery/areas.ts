@@ -2,6 +2,7 @@ import { artifactRoutes } from './artifacts.ts';
 import { environmentRoutes } from './environment-routes.ts';
 import { jobRoutes } from './job-routes.ts';
 import { lintRoutes } from './lint.ts';
+import { mergeRequestPipelineRoutes } from './merge-request-pipelines.ts';
 import { pipelineRoutes } from './pipeline-routes.ts';
 import { releaseRoutes } from './releases.ts';
 import { testReportRoutes } from './test-reports.ts';
@@ -11,6 +12,7 @@ import { wikiRoutes } from './wiki-routes.ts';
 
 export const DELIVERY_AREAS = [
   pipelineRoutes,
+  mergeRequestPipelineRoutes,
   jobRoutes,
   testReportRoutes,
   artifactRoutes,

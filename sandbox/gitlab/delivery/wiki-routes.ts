@@ -94,7 +94,7 @@ function searchPage(project: Project, page: WikiPage, term: string): Json[] {
   const matches = (text: string): boolean => text.toLowerCase().includes(term.toLowerCase());
   return [
     ...(matches(path) ? [result(0)] : []),
-    ...lines.flatMap((line, index) => (matches(line) ? result(Math.max(index - 2, 0), index + 3) : [])),
+    ...lines.flatMap((line, index) => (matches(line) ? [result(Math.max(index - 2, 0), index + 3)] : [])),
   ];
 }
 
