@@ -27,6 +27,11 @@ test("a nested page's title has no directory, and a bare title keeps it there", 
   expect((await http('GET', `${at}/Rota`)).body).toEqual({ message: '404 Wiki Page Not Found' });
 });
 
+test('an update without a title moves a nested page to the top', async () => {
+  const { at } = await wiki('moves', { title: 'runbooks/Rota', content: 'one' });
+  expect((await http('PUT', `${at}/runbooks%2FRota`, { content: 'two' })).body.slug).toBe('Rota');
+});
+
 test('an update covers what is there and resets the format; the old version stays readable', async () => {
   const { at, id, page } = await wiki('versions', {
     title: 'a',

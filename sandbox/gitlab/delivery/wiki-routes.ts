@@ -44,10 +44,10 @@ function findPage({ params }: Call, project: Project, version?: string): WikiPag
   return found(pageAt(pages ?? [], params.required('slug')), 'Wiki Page');
 }
 
-/** On an update, a bare title stays in the page's directory, and a leading slash moves it to the top. */
+/** On an update, a bare title stays in the page's directory, and a leading slash or no title moves it to the top. */
 function nextSlug(title: string | undefined, old: WikiPage | undefined): string {
   if (!old) return slugOf(title ?? '');
-  if (!title) return old.slug;
+  if (!title) return old.slug.slice(old.slug.lastIndexOf('/') + 1);
   return slugOf(title.includes('/') ? title : old.slug.replace(/[^/]*$/, () => title));
 }
 
