@@ -129,6 +129,13 @@ describe('pick_commit', () => {
     expect(stack.writes()).toHaveLength(2);
   });
 
+  test('makes one commit when two copies of a call race', async () => {
+    const { args, commitCount } = await setUp();
+    stack.gitlab.faults.add({ method: 'POST', before: () => stack.ok('pick_commit', args) });
+    expect(await stack.ok('pick_commit', args)).toContain('No second one');
+    expect(commitCount()).toBe(3);
+  });
+
   test('reports a conflict, also when an earlier pick was undone', async () => {
     const { args, push } = await setUp();
     const picked = field(await stack.ok('pick_commit', args), 'commit');

@@ -117,6 +117,20 @@ describe('save_wiki_page', () => {
     expect(await stack.ok('read_wiki', args)).toContain(`\`\`\`\n${matter}Run it.\n`);
   });
 
+  test('keeps both of two edits that are sent at once', async () => {
+    const { args, stored } = await setUp();
+    stack.gitlab.faults.add({ method: 'PUT', delayMs: 50 });
+    await Promise.all([
+      stack.ok('save_wiki_page', { ...args, edits: [{ old: 'Setup', new: 'Start' }] }),
+      stack.ok('save_wiki_page', {
+        ...args,
+        page: 'Guides/First steps',
+        edits: [{ old: 'make', new: 'it' }],
+      }),
+    ]);
+    expect(await stored()).toBe('# Start\n\nRun it.\n');
+  });
+
   test('applies all edits or none, and an addition only once', async () => {
     const { args, stored } = await setUp();
     const add = { old: 'Run make.', new: 'Run make.\nRun tests.' };

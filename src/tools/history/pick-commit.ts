@@ -33,9 +33,10 @@ function isResultOf({ commit, reverts }: Pick, message: string): boolean {
   );
 }
 
-/** The commit that this pick made in `revision`, unless a later one refers to either and so may have undone it. */
-async function resultIn(project: Project, pick: Pick, revision: string): Promise<Commit | undefined> {
-  const commits = await history(project, revision);
+/** The commit that this pick made on the branch, unless a later one refers to either and so may have undone it. */
+async function resultIn(project: Project, pick: Pick, after?: string): Promise<Commit | undefined> {
+  const tip = (await findBranch(project, pick.branch))?.commit.id;
+  const commits = tip ? await history(project, after ? `${after}..${tip}` : tip) : [];
   const index = commits.findIndex(({ message }) => isResultOf(pick, message ?? ''));
   const result = commits[index];
   const mayUndo = ({ message }: Commit): boolean =>
@@ -100,15 +101,12 @@ export const pickCommit = projectTool({
       url: id && `${project.url}/-/commit/${id}`,
     });
     try {
-      const made = await writeOnce(send(context, pick), async () => {
-        const now = await findBranch(project, branch);
-        return now && resultIn(project, pick, `${pick.tip}..${now.commit.id}`);
-      });
+      const made = await writeOnce(send(context, pick), () => resultIn(project, pick, pick.tip));
       return { changed: `branch ${branch}`, commit: made.id ?? undefined, data: view(made) };
     } catch (error) {
       if (!hasCode(error, 'gitlab_refused')) throw error;
       // Git refuses to make the same change twice, which is how a repeated call ends.
-      const earlier = await resultIn(project, pick, pick.tip);
+      const earlier = await resultIn(project, pick);
       if (earlier)
         return {
           data: { ...view(earlier), note: 'This commit had done it already. No second one was made.' },

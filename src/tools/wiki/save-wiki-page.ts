@@ -78,6 +78,32 @@ function store(
   });
 }
 
+async function save(
+  context: ProjectContext,
+  name: string,
+  { content, edits, version }: { content?: string; edits: Change[]; version?: string },
+): Promise<Reply> {
+  const { project, guard } = context;
+  const page = await findPage(project, name);
+  let next = content ?? '';
+  if (page)
+    next = edits.length > 0 ? edited(page, edits, version, guard) : replaced(page, next, version, guard);
+  // Someone deleted or moved the page that was read, and a new one would undo that.
+  else if (version || edits.length > 0) throw missingPage(project, name);
+  else guard.checkWrite(next, undefined, 'content');
+
+  const unchanged = next === page?.content;
+  const slug = (unchanged ? page : await store(context, name, page, next)).slug ?? page?.slug ?? name;
+  return {
+    changed: unchanged ? undefined : `wiki page ${slug}`,
+    data: {
+      [unchanged ? 'already_so' : page ? 'updated' : 'created']: slug,
+      version: versionOf(guard.maskProse(next)),
+      url: pageUrl(project, slug),
+    },
+  };
+}
+
 export const saveWikiPage = projectTool({
   name: 'save_wiki_page',
   title: 'Save a wiki page',
@@ -96,27 +122,12 @@ export const saveWikiPage = projectTool({
     version: z.string().toLowerCase().max(64).optional(),
   },
   async run({ page: typed, content, edits = [], version }, context): Promise<Reply> {
-    const { project, guard } = context;
-    if (!!content?.trim() === edits.length > 0)
+    const { project } = context;
+    const hasContent = !!content?.trim();
+    if (edits.length > 0 ? hasContent : !hasContent)
       throw new CodedError('invalid_argument', 'Give either content or edits.');
     const name = slugOf(project, typed);
-    const page = await findPage(project, name);
-    let next = content ?? '';
-    if (page)
-      next = edits.length > 0 ? edited(page, edits, version, guard) : replaced(page, next, version, guard);
-    // Someone deleted or moved the page that was read, and a new one would undo that.
-    else if (version || edits.length > 0) throw missingPage(project, name);
-    else guard.checkWrite(next, undefined, 'content');
-
-    const unchanged = next === page?.content;
-    const slug = (unchanged ? page : await store(context, name, page, next)).slug ?? page?.slug ?? name;
-    return {
-      changed: unchanged ? undefined : `wiki page ${slug}`,
-      data: {
-        [unchanged ? 'already_so' : page ? 'updated' : 'created']: slug,
-        version: versionOf(guard.maskProse(next)),
-        url: pageUrl(project, slug),
-      },
-    };
+    const key = `wiki ${project.id} ${withoutExtension(name).toLowerCase().replaceAll(' ', '-')}`;
+    return context.inTurn(key, () => save(context, name, { content, edits, version }));
   },
 });
