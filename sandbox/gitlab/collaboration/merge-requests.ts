@@ -96,7 +96,10 @@ async function create(call: Call): Promise<Json> {
   const { prepareMs, prepareReads } = gitlab.state.of(mergeRequestDelays);
   request.preparing = { until: Date.now() + prepareMs, reads: prepareReads };
   // The reply to the creation itself never has the diff.
-  return mergeRequestDetail(call, { ...request, preparing: { until: Infinity, reads: 0 } });
+  return {
+    ...(await mergeRequestDetail(call, { ...request, preparing: { until: Infinity, reads: 0 } })),
+    diff_refs: { base_sha: null, head_sha: null, start_sha: first.versions[0].start },
+  };
 }
 
 async function update(call: Call): Promise<Json> {
