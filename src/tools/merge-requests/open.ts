@@ -1,10 +1,8 @@
 import { hasCode } from '../../errors.ts';
 import type { ProjectContext } from '../../gate/tool.ts';
 import { at } from '../../gitlab/endpoint.ts';
-import type { Loose } from '../../gitlab/rest.ts';
 import { writeOnce } from '../outcomes.ts';
-
-type Opened = Loose<{ iid: number; web_url: string; source_project_id: number }>;
+import { isFromFork, type MergeRequest } from './merge-request.ts';
 
 interface NewMergeRequest {
   source: string;
@@ -16,6 +14,10 @@ interface NewMergeRequest {
 
 const DRAFT_PREFIX = /^(?:\s*(?:\[draft\]|\(draft\)|draft:))+\s*/i;
 
+export function isDraftTitle(title: string): boolean {
+  return DRAFT_PREFIX.test(title);
+}
+
 /** A draft is made by its title, so no quick action is needed. */
 export function draftTitle(title: string, draft: boolean | undefined): string {
   return draft === undefined ? title : `${draft ? 'Draft: ' : ''}${title.replace(DRAFT_PREFIX, '')}`;
@@ -25,15 +27,16 @@ export function draftTitle(title: string, draft: boolean | undefined): string {
 export async function openMergeRequest(
   { project, postable }: ProjectContext,
   { source, target, title, description = '', draft }: NewMergeRequest,
-): Promise<{ mergeRequest: Opened; existed: boolean }> {
-  const findOpen = async (): Promise<Opened | undefined> => {
+  attributes: object = {},
+): Promise<{ mergeRequest: MergeRequest; existed: boolean }> {
+  const findOpen = async (): Promise<MergeRequest | undefined> => {
     const query = { state: 'opened', source_branch: source, target_branch: target };
-    const { items } = await project.rest.all<Opened>(at`merge_requests`, query, 100);
-    return items.find((each) => (each.source_project_id ?? project.id) === project.id);
+    const { items } = await project.rest.all<MergeRequest>(at`merge_requests`, query, 100);
+    return items.find((each) => !isFromFork(each, project));
   };
-  const options = { description: await postable(description, { signed: true }) };
+  const options = { ...attributes, description: await postable(description, { signed: true }) };
   try {
-    const created = project.api.mergeRequests.create<Opened>(
+    const created = project.api.mergeRequests.create<MergeRequest>(
       source,
       target,
       draftTitle(title, draft),

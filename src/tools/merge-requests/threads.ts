@@ -1,6 +1,6 @@
 import type { Project } from '../../gate/project.ts';
 import { code, type Fields } from '../../gate/reply.ts';
-import { cutToFit } from '../../gate/tokens.ts';
+import { partsOf } from '../../gate/tokens.ts';
 import { at, type Endpoint } from '../../gitlab/endpoint.ts';
 import type { Loose, Pager } from '../../gitlab/rest.ts';
 import type { Guard } from '../../guardrails/guardrails.ts';
@@ -14,7 +14,13 @@ export type Position = Loose<{
   new_line: number;
 }>;
 
-export type Suggestion = Loose<{ id: number; appliable: boolean; applied: boolean; to_content: string }>;
+export type Suggestion = Loose<{
+  id: number;
+  appliable: boolean;
+  applied: boolean;
+  from_content: string;
+  to_content: string;
+}>;
 
 export type Note = Loose<{
   id: number;
@@ -72,11 +78,13 @@ function placeOf(position: Position | null | undefined, head: string | null | un
   };
 }
 
-function partsOf(text: string): string[] {
-  const parts: string[] = [];
-  for (let rest = text; rest !== ''; rest = rest.slice(parts.at(-1)!.length))
-    parts.push(cutToFit(rest, PART_TOKENS));
-  return parts;
+/** Masked text as one row, or as several if it is long. */
+export function textRows(masked: string): Fields[] {
+  const parts = partsOf(masked, PART_TOKENS);
+  return parts.map((part, index) => ({
+    part: parts.length > 1 ? `${index + 1} of ${parts.length}` : undefined,
+    body: code(part),
+  }));
 }
 
 /**
@@ -95,12 +103,7 @@ export function threadRows(discussion: Discussion, guard: Guard, head?: string |
       internal: ifSet(note.internal ?? note.confidential),
       suggestions: ifAny(pending?.map(({ id }) => id)),
     };
-    const parts = partsOf(guard.maskProse(note.body ?? ''));
-    if (parts.length === 0) return [heading];
-    return parts.map((part, number) => ({
-      ...(number === 0 && heading),
-      part: parts.length > 1 ? `${number + 1} of ${parts.length}` : undefined,
-      body: code(part),
-    }));
+    const [first, ...rest] = textRows(guard.maskProse(note.body ?? ''));
+    return [{ ...heading, ...first }, ...rest];
   });
 }

@@ -1,0 +1,132 @@
+import { z } from 'zod';
+import { hasCode } from '../../errors.ts';
+import { costOf } from '../../gate/render.ts';
+import { type Fields, prose, type Reply } from '../../gate/reply.ts';
+import { CONTENT_TOKENS, cutToFit } from '../../gate/tokens.ts';
+import { type ProjectContext, projectTool } from '../../gate/tool.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import type { Guard } from '../../guardrails/guardrails.ts';
+import { paging } from '../inputs.ts';
+import { DESCRIPTION_TOKENS, descriptionVersion } from '../issues/description.ts';
+import { unless } from '../outcomes.ts';
+import { listPage, pagerOf } from '../paging.ts';
+import { cleanPath } from '../repository/paths.ts';
+import { ifAny, ifSet, shortSha } from '../views.ts';
+import { blockersOf } from './blockers.ts';
+import { readPrepared } from './changes.ts';
+import { diffPage } from './diff-page.ts';
+import {
+  type Approvals,
+  approvers,
+  type MergeRequest,
+  mergeRequestNumber,
+  readMergeRequest,
+  urlOf,
+} from './merge-request.ts';
+import { commentsIn, type Discussion, discussionsAt, statusOf, textRows, threadRows } from './threads.ts';
+import { originOf, summaryOf } from './views.ts';
+
+/** The threads' share of a reply in which the diff wants room too. */
+const THREAD_TOKENS = 1600;
+const MOST_THREADS = 1000;
+const DESCRIPTION_CURSOR = 'description';
+
+function standing(mergeRequest: MergeRequest, approvals: Approvals | undefined): Fields {
+  const isOpen = mergeRequest.state === 'opened';
+  return {
+    approvals: approvals ? undefined : 'unavailable on this GitLab, or to this user',
+    approved_by: ifAny(approvers(approvals)),
+    approvals_needed: approvals?.approvals_left || undefined,
+    merge_blocked_by: isOpen ? blockersOf(mergeRequest, approvals).join('; ') || 'nothing' : undefined,
+    auto_merge: ifSet(isOpen && mergeRequest.merge_when_pipeline_succeeds),
+    merge_commit: shortSha(mergeRequest.merge_commit_sha ?? mergeRequest.squash_commit_sha),
+  };
+}
+
+/** Open threads come before plain comments, which bots post by the dozen. */
+async function threadsWithin(
+  tokens: number,
+  { items, complete }: { items: Discussion[]; complete: boolean },
+  head: MergeRequest['sha'],
+  guard: Guard,
+): Promise<Fields> {
+  const having = (status: ReturnType<typeof statusOf>): Discussion[] =>
+    items.filter((each) => statusOf(each) === status && commentsIn(each).length > 0);
+  const open = having('open');
+  const { rows, next } = await listPage(
+    pagerOf([...open, ...having(undefined)]),
+    {},
+    (each) => threadRows(each, guard, head),
+    { defaultLimit: Infinity, tokens },
+  );
+  return {
+    open_threads: `${open.length}${complete ? '' : ' or more'}`,
+    resolved_threads: having('resolved').length || undefined,
+    threads: ifAny(rows),
+    more_threads: next.more || !complete ? 'list_threads shows them all.' : undefined,
+  };
+}
+
+async function overview(context: ProjectContext, iid: number): Promise<Fields> {
+  const { project, guard } = context;
+  const [mergeRequest, approvals, discussions] = await Promise.all([
+    readPrepared(project, iid),
+    unless(project.rest.get<Approvals>(at`merge_requests/${iid}/approvals`)),
+    unless(project.rest.all<Discussion>(discussionsAt({ on: 'merge_request', iid }), {}, MOST_THREADS)),
+  ]);
+  const { description, sha } = mergeRequest;
+  const heading = {
+    ...summaryOf(mergeRequest),
+    sha: shortSha(sha),
+    ...(await originOf(context, mergeRequest)),
+    ...standing(mergeRequest, approvals),
+    url: urlOf(project, iid),
+    version: descriptionVersion(description, guard),
+    description: prose(description, {
+      tokens: DESCRIPTION_TOKENS,
+      rest: `Give cursor "${DESCRIPTION_CURSOR}" for the rest.`,
+    }),
+    files_changed: mergeRequest.changes_count,
+  };
+  const threads = async (tokens: number): Promise<Fields> =>
+    discussions ? threadsWithin(tokens, discussions, sha, guard) : { threads: 'unavailable to this user' };
+  const left = CONTENT_TOKENS - costOf(heading);
+  const tokens = left - costOf(await threads(THREAD_TOKENS));
+  const diff = await diffPage(context, mergeRequest, { iid, path: '', tokens });
+  return { ...heading, ...diff, ...(await threads(left - costOf(diff))) };
+}
+
+async function restOfDescription(mergeRequest: MergeRequest, cursor: string, guard: Guard): Promise<Fields> {
+  const whole = guard.maskProse(mergeRequest.description ?? '');
+  const { rows, next } = await listPage(
+    pagerOf(textRows(whole.slice(cutToFit(whole, DESCRIPTION_TOKENS).length))),
+    { cursor: cursor.slice(DESCRIPTION_CURSOR.length) },
+    (row) => row,
+  );
+  return { description: rows, more: next.more, cursor: next.cursor && DESCRIPTION_CURSOR + next.cursor };
+}
+
+export const getMergeRequest = projectTool({
+  name: 'get_merge_request',
+  title: 'Get a merge request',
+  access: 'read',
+  description:
+    'Show a merge request: description, diff with line numbers, open threads, pipeline and what blocks the merge. With `path`, only that part of the diff.',
+  input: { iid: mergeRequestNumber, path: z.string().optional(), cursor: paging.cursor },
+  async run({ iid, path: typed = '', cursor }, context): Promise<Reply> {
+    const { project, guard } = context;
+    const path = cleanPath(typed);
+    if (cursor?.startsWith(DESCRIPTION_CURSOR))
+      return { data: await restOfDescription(await readMergeRequest(project, iid), cursor, guard) };
+    if (!path && !cursor) {
+      const data = await overview(context, iid).catch((error: unknown) => {
+        if (hasCode(error, 'conflict')) return overview(context, iid);
+        throw error;
+      });
+      return { data };
+    }
+    const mergeRequest = await readPrepared(project, iid);
+    const diff = await diffPage(context, mergeRequest, { iid, path, cursor, tokens: CONTENT_TOKENS });
+    return { data: { iid, sha: shortSha(mergeRequest.sha), ...diff } };
+  },
+});

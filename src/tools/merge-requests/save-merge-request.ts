@@ -1,0 +1,165 @@
+import { z } from 'zod';
+import { CodedError } from '../../errors.ts';
+import type { Project } from '../../gate/project.ts';
+import type { Reply } from '../../gate/reply.ts';
+import { type ProjectContext, projectTool } from '../../gate/tool.ts';
+import { quoted } from '../../spelling.ts';
+import { branchName, title } from '../inputs.ts';
+import {
+  DESCRIPTION_TEXTS,
+  descriptionInputs,
+  descriptionVersion,
+  nextDescription,
+} from '../issues/description.ts';
+import { isNone, labelsOf, nameList, oneName, People, resolveMilestone } from '../issues/names.ts';
+import { defaultRef, findBranch } from '../repository/commits.ts';
+import { shortSha } from '../views.ts';
+import { type MergeRequest, mergeRequestNumber, readMergeRequest, urlOf } from './merge-request.ts';
+import { draftTitle, isDraftTitle, openMergeRequest } from './open.ts';
+import { type Attributes, unapplied, update } from './update.ts';
+import { summaryOf } from './views.ts';
+
+const input = {
+  iid: mergeRequestNumber.optional(),
+  source: branchName.optional(),
+  target: branchName.optional(),
+  title: title.optional(),
+  ...descriptionInputs,
+  draft: z.boolean().optional(),
+  state: z.enum(['opened', 'closed']).optional(),
+  assignees: nameList.optional(),
+  reviewers: nameList.optional(),
+  add_labels: nameList.optional(),
+  remove_labels: nameList.optional(),
+  milestone: oneName.optional(),
+};
+
+type Args = z.output<z.ZodObject<typeof input>>;
+
+async function assertBranch(project: Project, name: string | undefined): Promise<void> {
+  if (name === undefined || (await findBranch(project, name))) return;
+  throw new CodedError(
+    'not_found',
+    `${project.path} has no branch ${quoted(name)}. Its default branch is ${defaultRef(project)}; list_refs shows the others.`,
+  );
+}
+
+/** Every name is checked before anything is written. */
+async function resolveNames(context: ProjectContext, args: Args): Promise<Attributes> {
+  const { project } = context;
+  const people = new People(context);
+  const labels = labelsOf(project);
+  const idsOf = async (names: string[] | undefined): Promise<number[] | undefined> =>
+    names && (await people.all(names.filter((name) => !isNone(name)))).map(({ id }) => id);
+  const [assignees, reviewers, added, removed, milestone] = await Promise.all([
+    idsOf(args.assignees),
+    idsOf(args.reviewers),
+    args.add_labels?.length ? labels.spell(args.add_labels) : undefined,
+    args.remove_labels?.length ? labels.spell(args.remove_labels) : undefined,
+    args.milestone && !isNone(args.milestone) ? resolveMilestone(project, args.milestone) : undefined,
+    assertBranch(project, args.iid ? undefined : args.source),
+    assertBranch(project, args.target),
+  ]);
+  return {
+    assignee_ids: assignees,
+    reviewer_ids: reviewers,
+    add_labels: added,
+    remove_labels: removed,
+    milestone_id: isNone(args.milestone) ? 0 : (milestone?.id ?? undefined),
+  };
+}
+
+function saved(
+  context: ProjectContext,
+  result: string,
+  now: MergeRequest,
+  asked: Attributes = {},
+): Reply['data'] {
+  const ignored = unapplied(asked, now);
+  if (ignored.length > 0) {
+    context.note(
+      `GitLab did not apply all of: ${ignored.join(', ')}. Its Free tier takes one assignee and one reviewer, and some changes need a higher role.`,
+    );
+  }
+  return {
+    result,
+    ...summaryOf(now),
+    sha: shortSha(now.sha),
+    version: descriptionVersion(now.description, context.guard),
+    url: now.iid ? urlOf(context.project, now.iid) : undefined,
+  };
+}
+
+async function create(context: ProjectContext, args: Args): Promise<Reply> {
+  const { source, target = defaultRef(context.project), title, draft } = args;
+  if (!source || !title)
+    throw new CodedError(
+      'invalid_argument',
+      'Give source and title to open a merge request, or iid to change one.',
+    );
+  if (args.edits?.length || args.append || args.remove_labels?.length || args.state === 'closed')
+    throw new CodedError(
+      'invalid_argument',
+      'iid is missing: edits, append, remove_labels and state change an existing merge request.',
+    );
+  if (source === target)
+    throw new CodedError('invalid_argument', `source and target are both ${source}. Name another branch.`);
+  context.guard.checkWrite(args.description ?? '', undefined, 'description');
+  const attributes = await resolveNames(context, args);
+  const { add_labels: labels, ...others } = attributes;
+  const { mergeRequest, existed } = await openMergeRequest(
+    context,
+    { source, target, title, description: args.description, draft },
+    { ...others, labels: labels?.join(',') },
+  );
+  if (existed)
+    return { data: saved(context, 'already open, and left as it is: give iid to change it', mergeRequest) };
+  return {
+    changed: `merge request !${mergeRequest.iid ?? '?'}`,
+    data: saved(context, 'opened', mergeRequest, attributes),
+  };
+}
+
+/** A new title keeps a draft a draft: losing the prefix would let it be merged. */
+function nextTitle({ title, draft }: Args, stored: MergeRequest): string | undefined {
+  const before = stored.title ?? '';
+  const next = draftTitle(title ?? before, draft ?? (title && isDraftTitle(before) ? true : undefined));
+  return next === before ? undefined : next;
+}
+
+async function change(context: ProjectContext, iid: number, args: Args): Promise<Reply> {
+  const { project } = context;
+  const names = await resolveNames(context, args);
+  // Last, so that a colleague's edit has the least time to come between.
+  const stored = await readMergeRequest(project, iid);
+  if (args.source && args.source !== stored.source_branch)
+    throw new CodedError(
+      'invalid_argument',
+      'The source of a merge request cannot change. Leave iid out to open a new one.',
+    );
+  if (args.state && stored.state === 'merged')
+    throw new CodedError('conflict', 'The merge request is merged, so it cannot be closed or reopened.');
+  const attributes: Attributes = {
+    ...names,
+    title: nextTitle(args, stored),
+    description: await nextDescription(context, stored.description, args),
+    target_branch: args.target === stored.target_branch ? undefined : args.target,
+    state_event:
+      args.state && args.state !== stored.state ? (args.state === 'closed' ? 'close' : 'reopen') : undefined,
+  };
+  if (Object.values(attributes).every((value) => value === undefined))
+    return { data: saved(context, 'nothing to change', stored) };
+  const now = await update(project, iid, attributes);
+  return { changed: `merge request !${iid}`, data: saved(context, 'updated', { ...now, iid }, attributes) };
+}
+
+export const saveMergeRequest = projectTool({
+  name: 'save_merge_request',
+  title: 'Open or change a merge request',
+  access: 'write',
+  overwrites: true,
+  checksOwnText: DESCRIPTION_TEXTS,
+  description: 'Open a merge request from branch `source`, or with `iid` change one.',
+  input,
+  run: (args, context) => (args.iid ? change(context, args.iid, args) : create(context, args)),
+});

@@ -1,0 +1,42 @@
+import type { Fields } from '../../gate/reply.ts';
+import type { ProjectContext } from '../../gate/tool.ts';
+import { ifAny, ifSet } from '../views.ts';
+import { isFromFork, type MergeRequest, sourceProject, usernames } from './merge-request.ts';
+
+export function summaryOf(mergeRequest: MergeRequest): Fields {
+  return {
+    iid: mergeRequest.iid,
+    title: mergeRequest.title,
+    state: mergeRequest.state,
+    author: mergeRequest.author?.username,
+    assignees: ifAny(usernames(mergeRequest.assignees)),
+    reviewers: ifAny(usernames(mergeRequest.reviewers)),
+    labels: ifAny(mergeRequest.labels),
+    milestone: mergeRequest.milestone?.title,
+    target: mergeRequest.target_branch,
+  };
+}
+
+/** The source branch and the pipeline, which may both lie in a fork. Nothing of a closed one is shown. */
+export async function originOf(context: ProjectContext, mergeRequest: MergeRequest): Promise<Fields> {
+  const { project } = context;
+  const source = await sourceProject(context, mergeRequest);
+  const pipeline = mergeRequest.head_pipeline;
+  const ranHere = pipeline?.project_id === project.id;
+  // A pipeline for the merged result runs on a commit of its own.
+  const isStale =
+    !!pipeline?.sha && pipeline.sha !== mergeRequest.sha && !/\/(?:merge|train)$/.test(pipeline.ref ?? '');
+  return {
+    source: source && mergeRequest.source_branch,
+    fork: isFromFork(mergeRequest, project) ? (source?.path ?? 'not open to you') : undefined,
+    pipeline:
+      pipeline && (source || ranHere)
+        ? {
+            id: pipeline.id,
+            status: pipeline.status,
+            in_fork: ifSet(!ranHere && source !== project),
+            of_an_older_commit: ifSet(isStale),
+          }
+        : source && 'none',
+  };
+}

@@ -1,0 +1,80 @@
+import { z } from 'zod';
+import { CodedError, hasCode } from '../../errors.ts';
+import type { Reply } from '../../gate/reply.ts';
+import { projectTool } from '../../gate/tool.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import { sharesToken } from '../issues/me.ts';
+import {
+  type Approvals,
+  approvers,
+  assertOpen,
+  pinned,
+  pinnedHead,
+  readMergeRequest,
+  urlOf,
+} from '../merge-requests/merge-request.ts';
+import { posterId } from '../merge-requests/posted.ts';
+import { unless, writeOnce } from '../outcomes.ts';
+import { shortSha } from '../views.ts';
+
+export const approveMergeRequest = projectTool({
+  name: 'approve_merge_request',
+  title: 'Approve a merge request',
+  access: 'write',
+  description: 'Approve a merge request if its head is still `sha`, or revoke the approval.',
+  input: { ...pinned, revoke: z.boolean().optional() },
+  async run({ iid, sha, revoke = false }, context): Promise<Reply> {
+    const { project } = context;
+    const read = (): Promise<Approvals> => project.rest.get(at`merge_requests/${iid}/approvals`);
+    const [mergeRequest, before, user] = await Promise.all([
+      readMergeRequest(project, iid),
+      unless(read()),
+      posterId(context),
+    ]);
+    assertOpen(mergeRequest);
+    // Taking an approval back is safe at any commit.
+    const head = revoke ? undefined : pinnedHead(mergeRequest, sha);
+    if (!before) {
+      throw new CodedError(
+        'feature_unavailable',
+        "This GitLab's tier or version has no approvals, or they are closed to this user. Say that you approve with comment.",
+      );
+    }
+    const isDone = (approvals: Approvals): boolean =>
+      !!approvals.approved_by?.some((each) => each?.user?.id === user) !== revoke;
+
+    const write = async (): Promise<Approvals> => {
+      const { approvals } = project.api;
+      try {
+        const sent = revoke
+          ? approvals.unapprove<Approvals>(iid)
+          : approvals.approve<Approvals>(iid, { sha: head });
+        return await writeOnce(sent, () => read().then((now) => (isDone(now) ? now : undefined)));
+      } catch (error) {
+        if (hasCode(error, 'gitlab_refused') && error.facts.status === 409)
+          pinnedHead(await readMergeRequest(project, iid), sha);
+        // The credential has just worked: here 401 is GitLab's word for "may not approve".
+        if (!hasCode(error, 'gitlab_credential')) throw error;
+        throw new CodedError(
+          'gitlab_forbidden',
+          'GitLab does not let this user approve: it may be the author or a committer, lack the role, or have to enter a password. Ask another reviewer.',
+        );
+      }
+    };
+    const wasDone = isDone(before);
+    const after = wasDone ? before : await write();
+    if (!revoke && sharesToken(context))
+      context.note("The approval is that of this server's shared GitLab user, not your own.");
+    return {
+      changed: wasDone ? undefined : `approval of merge request !${iid}`,
+      commit: head,
+      data: {
+        result: `${wasDone ? 'already ' : ''}${revoke ? 'revoked' : 'approved'}`,
+        sha: shortSha(head),
+        approved_by: after.approved_by && approvers(after),
+        approvals_needed: after.approvals_left || undefined,
+        url: urlOf(project, iid),
+      },
+    };
+  },
+});
