@@ -71,10 +71,6 @@ async function seedIssues(gitlab: StandInGitLab, milestone: number): Promise<voi
     description: 'A refund pays back the full price.',
     labels: 'bug',
   });
-  await post('carol', '/projects/acme%2Fhandbook/issues', {
-    title: 'Describe the on-call handover',
-    labels: 'documentation',
-  });
   await post('bob', '/projects/acme%2Fplatform%2Finfrastructure/issues', {
     title: 'Run a third replica during sales',
     labels: 'priority::low',

@@ -30,7 +30,7 @@ export async function storedDiff(
 }
 
 /** As lists show it: no diff_refs, changes_count or pipeline. */
-export async function mergeRequestBasic(call: Call, request: MergeRequest): Promise<Json> {
+async function mergeRequestBasic(call: Call, request: MergeRequest): Promise<Json> {
   const { gitlab } = call;
   const { merge, autoMerge, project, sourceProject } = request;
   const { status, broken } = await mergeStatus(request);

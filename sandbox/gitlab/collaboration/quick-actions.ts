@@ -12,7 +12,7 @@ import { canAdminister, canUpdate, isDraft, type Issuable, type Label, readyTitl
 type QuickAction = (actor: Actor, item: Issuable, argument: string) => Outcome | Promise<Outcome>;
 type Outcome = string | false;
 
-export interface Command {
+interface Command {
   name: string;
   argument: string;
 }
