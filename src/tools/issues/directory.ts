@@ -1,5 +1,7 @@
-import { LARGEST_PAGE, type Rest } from '../../gitlab/rest.ts';
+import { CodedError } from '../../errors.ts';
 import type { Endpoint, Query } from '../../gitlab/endpoint.ts';
+import { LARGEST_PAGE, type Rest } from '../../gitlab/rest.ts';
+import { quoted } from '../../spelling.ts';
 
 /** Past this many hits for one name, the name is too vague to settle. */
 const MOST_HITS = 2000;
@@ -23,7 +25,9 @@ export class Directory<Item> {
   async candidates(name: string, settles: (item: Item) => boolean): Promise<Item[]> {
     const start = await (this.#start ??= this.#list(undefined, LARGEST_PAGE));
     if (start.complete || start.items.some(settles)) return start.items;
-    return [...(await this.#search(name)), ...start.items];
+    const hits = await this.#search(name, MOST_HITS);
+    if (hits.complete || hits.items.some(settles)) return [...hits.items, ...start.items];
+    throw new CodedError('too_large', `Over ${MOST_HITS} names hold ${quoted(name)}. Give the exact one.`);
   }
 
   /** Where to find a suggestion: a misspelt name matches nothing, but its start usually does. */
@@ -31,13 +35,13 @@ export class Directory<Item> {
     const whole = await this.candidates(name, () => false);
     if ((await this.#start)?.complete) return whole;
     const start = name.slice(0, Math.max(3, name.length / 2)).toWellFormed();
-    return [...whole, ...(await this.#search(start, LARGEST_PAGE))];
+    return [...whole, ...(await this.#search(start, LARGEST_PAGE)).items];
   }
 
-  async #search(name: string, most = MOST_HITS): Promise<Item[]> {
+  #search(name: string, most: number): Promise<Listing<Item>> {
     const key = `${most} ${name.toLowerCase()}`;
     let search = this.#searches.get(key);
     if (!search) this.#searches.set(key, (search = this.#list(name, most)));
-    return (await search).items;
+    return search;
   }
 }

@@ -51,20 +51,25 @@ async function authorizeDisclosure({ project, require }: ProjectContext, updates
   }
 }
 
-async function apply(context: ProjectContext, typed: Update, change: Change): Promise<Issue> {
+async function apply(
+  context: ProjectContext,
+  typed: Update,
+  change: Change,
+): Promise<{ issue: Issue; wrote: boolean }> {
   const { project } = context;
   const { iid } = typed;
   const stored = changesDescription(typed) ? await readIssue(project, iid) : undefined;
   if (stored) change.description = await nextDescription(context, stored.description, typed);
   const parameters = parametersOf(change);
   if (Object.values(parameters).every((value) => value === undefined)) {
-    if (stored) return stored;
+    if (stored) return { issue: stored, wrote: false };
     throw new CodedError('invalid_argument', 'The entry asks for no change.');
   }
-  return writeOnce(project.api.issues.edit<Issue>(iid, parameters), async () => {
+  const saved = await writeOnce(project.api.issues.edit<Issue>(iid, parameters), async () => {
     const issue = await readIssue(project, iid);
     return holdsTexts(issue, change) && missingFrom(issue, change).length === 0 ? issue : undefined;
   }).catch(explainMissing(project, iid));
+  return { issue: saved, wrote: true };
 }
 
 export const updateIssues = projectTool({
@@ -88,8 +93,10 @@ export const updateIssues = projectTool({
       const typed = updates[index]!;
       if (typed.title) guard.checkWrite(typed.title, undefined, 'title');
       const change = await resolve(typed);
-      const issue = await apply(context, typed, change);
-      written.push(`#${iid}`);
+      const { issue, wrote } = await context.inTurn(`issue ${project.id} ${iid}`, () =>
+        apply(context, typed, change),
+      );
+      if (wrote) written.push(`#${iid}`);
       const ignored = missingFrom(issue, change);
       if (ignored.length > 0) context.note(WHY_IGNORED);
       return {

@@ -52,7 +52,11 @@ export const saveLabel = projectTool({
 
     if (!stored) {
       if (!args.create) await assertNotASlip(labels, name);
-      const created = project.api.labels.create<Label>(name, color ?? DEFAULT_COLOR, { description });
+      const created = project.rest.post<Label>(at`labels`, {
+        name,
+        color: color ?? DEFAULT_COLOR,
+        description,
+      });
       return reply('created', await writeOnce(created, () => labelsOf(project).find(name)));
     }
     if (!asksForChange(parameters)) return reply('unchanged', stored);
@@ -65,7 +69,6 @@ export const saveLabel = projectTool({
         'Its description',
         'Change it in GitLab.',
       );
-    // gitbeaker refuses a change of the description alone.
     return reply('updated', await project.rest.put<Label>(at`labels/${stored.id ?? name}`, parameters));
   },
 });

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { prose, type Reply } from '../../gate/reply.ts';
-import { projectTool } from '../../gate/tool.ts';
+import { type ProjectContext, projectTool } from '../../gate/tool.ts';
+import { at } from '../../gitlab/endpoint.ts';
 import { title } from '../inputs.ts';
 import {
   DESCRIPTION_TEXTS,
@@ -16,6 +17,52 @@ import { asksForChange, assertNotASlip, belongsToGroup, create } from './saving.
 
 const milestoneTitle = title.overwrite((typed) => bareName(typed, '%')).min(1);
 
+const input = {
+  title: milestoneTitle,
+  new_title: milestoneTitle.optional(),
+  state: z.enum(['active', 'closed']).optional(),
+  start_date: dayOrNone.optional(),
+  due_date: dayOrNone.optional(),
+  ...descriptionInputs,
+  create,
+};
+
+async function save(args: z.output<z.ZodObject<typeof input>>, context: ProjectContext): Promise<Reply> {
+  const { project, guard } = context;
+  const milestones = milestonesOf(project);
+  const mustExist = args.new_title || args.state === 'closed' || args.edits?.length;
+  const stored = await (mustExist ? milestones.get(args.title) : milestones.find(args.title));
+  const description = await nextDescription(context, stored?.description, args);
+  const fields = { description, start_date: args.start_date, due_date: args.due_date };
+  const reply = (result: string, milestone: Milestone): Reply => ({
+    changed: result === 'unchanged' ? undefined : `milestone ${milestone.id ?? args.title}`,
+    data: {
+      result,
+      title: milestone.title ?? args.new_title ?? args.title,
+      state: milestone.state,
+      start: milestone.start_date,
+      due: milestone.due_date,
+      url: milestone.web_url ?? `${project.url}/-/milestones`,
+      version: descriptionVersion(milestone.description, guard),
+      description:
+        result === 'unchanged'
+          ? prose(milestone.description, { tokens: DESCRIPTION_TOKENS, rest: 'Read the rest at its URL.' })
+          : undefined,
+    },
+  });
+
+  if (!stored?.id) {
+    if (!args.create) await assertNotASlip(milestones, args.title);
+    const created = project.rest.post<Milestone>(at`milestones`, { ...fields, title: args.title });
+    return reply('created', await writeOnce(created, () => milestonesOf(project).find(args.title)));
+  }
+  const stateEvent = args.state && (args.state === 'closed' ? 'close' : 'activate');
+  const parameters = { ...fields, title: args.new_title, state_event: stateEvent };
+  if (!asksForChange(parameters)) return reply('unchanged', stored);
+  if (stored.group_id) throw belongsToGroup('milestone', args.title);
+  return reply('updated', await project.rest.put<Milestone>(at`milestones/${stored.id}`, parameters));
+}
+
 export const saveMilestone = projectTool({
   name: 'save_milestone',
   title: 'Save a milestone',
@@ -23,48 +70,6 @@ export const saveMilestone = projectTool({
   overwrites: true,
   checksOwnText: DESCRIPTION_TEXTS,
   description: "Create or change a project's milestone. An existing title alone shows it.",
-  input: {
-    title: milestoneTitle,
-    new_title: milestoneTitle.optional(),
-    state: z.enum(['active', 'closed']).optional(),
-    start_date: dayOrNone.optional(),
-    due_date: dayOrNone.optional(),
-    ...descriptionInputs,
-    create,
-  },
-  async run(args, context): Promise<Reply> {
-    const { project, guard } = context;
-    const milestones = milestonesOf(project);
-    const mustExist = args.new_title || args.state === 'closed' || args.edits?.length;
-    const stored = await (mustExist ? milestones.get(args.title) : milestones.find(args.title));
-    const description = await nextDescription(context, stored?.description, args);
-    const fields = { description, startDate: args.start_date, dueDate: args.due_date };
-    const reply = (result: string, milestone: Milestone): Reply => ({
-      changed: result === 'unchanged' ? undefined : `milestone ${milestone.id ?? args.title}`,
-      data: {
-        result,
-        title: milestone.title ?? args.new_title ?? args.title,
-        state: milestone.state,
-        start: milestone.start_date,
-        due: milestone.due_date,
-        url: milestone.web_url ?? `${project.url}/-/milestones`,
-        version: descriptionVersion(milestone.description, guard),
-        description:
-          result === 'unchanged'
-            ? prose(milestone.description, { tokens: DESCRIPTION_TOKENS, rest: 'Read the rest at its URL.' })
-            : undefined,
-      },
-    });
-
-    if (!stored?.id) {
-      if (!args.create) await assertNotASlip(milestones, args.title);
-      const created = project.api.milestones.create<Milestone>(args.title, fields);
-      return reply('created', await writeOnce(created, () => milestonesOf(project).find(args.title)));
-    }
-    const stateEvent = args.state && (args.state === 'closed' ? ('close' as const) : ('activate' as const));
-    const parameters = { ...fields, title: args.new_title, stateEvent };
-    if (!asksForChange(parameters)) return reply('unchanged', stored);
-    if (stored.group_id) throw belongsToGroup('milestone', args.title);
-    return reply('updated', await project.api.milestones.edit<Milestone>(stored.id, parameters));
-  },
+  input,
+  run: (args, context) => context.inTurn(`milestones ${context.project.id}`, () => save(args, context)),
 });
