@@ -1,71 +1,95 @@
 import { z } from 'zod';
 import { CodedError, hasCode } from '../../errors.ts';
 import type { Project } from '../../gate/project.ts';
-import type { Reply } from '../../gate/reply.ts';
+import type { Fields, Reply } from '../../gate/reply.ts';
 import { CONTENT_TOKENS } from '../../gate/tokens.ts';
+import type { ProjectContext } from '../../gate/tool.ts';
 import { at, below } from '../../gitlab/endpoint.ts';
 import { isLink, parseLink } from '../../gitlab/links.ts';
+import { LARGEST_PAGE, type Loose } from '../../gitlab/rest.ts';
 import { quoted } from '../../spelling.ts';
-import { FileWindow, splitRange } from '../file-window.ts';
-import { numbered } from '../inputs.ts';
+import { FileWindow, type LineRange, splitRange } from '../file-window.ts';
+import { numbered, paging } from '../inputs.ts';
+import { listPage } from '../paging.ts';
 import { ciTool } from '../pipelines/ci-tool.ts';
 import { fetchJob, jobUrl } from '../pipelines/model.ts';
 import { cleanPath } from '../repository/paths.ts';
 import { day, inUrl } from '../views.ts';
 
+type Entry = Loose<{ path: string; type: string; size: number }>;
+
 /** The path inside the archive, from a path or from the URL of one of this job's artifacts. */
 function pathIn(project: Project, job: number, typed: string): string {
-  let path: string | undefined = typed;
-  if (isLink(typed) && typed.includes('://')) {
-    const link = parseLink(typed, project.gitlabUrl);
-    const [, id, inside] = /^jobs\/(\d+)\/artifacts\/(?:file|raw|external_file)\/(.+)/.exec(link.page) ?? [];
-    path =
-      link.project.toLowerCase() === project.path.toLowerCase() && Number(id) === job ? inside : undefined;
-  }
-  path &&= cleanPath(path);
-  if (path) return path;
+  if (!isLink(typed) || !typed.includes('://')) return cleanPath(typed);
+  const link = parseLink(typed, project.gitlabUrl);
+  const [, id, path = ''] = /^jobs\/(\d+)\/artifacts\/(?:file|raw|external_file)\/(.+)/.exec(link.page) ?? [];
+  if (link.project.toLowerCase() === project.path.toLowerCase() && Number(id) === job) return cleanPath(path);
   throw new CodedError(
     'invalid_argument',
-    `Give the path of a file in the artifacts of job ${job}, such as reports/lint.txt.`,
+    `That URL is not of an artifact of job ${job}. Give a path such as reports/lint.txt.`,
   );
 }
 
-async function whyMissing(project: Project, id: number, path: string): Promise<string> {
+async function whyMissing(project: Project, id: number, path: string): Promise<CodedError> {
   const { artifacts_expire_at: expiry, artifacts_file: archive } = await fetchJob(project, id);
+  const missing = (message: string): CodedError => new CodedError('not_found', message);
   if (!archive && expiry && Date.parse(expiry) < Date.now())
-    return `The artifacts of job ${id} expired on ${day(expiry)}. Running the job again makes new ones.`;
-  if (!archive) return `Job ${id} kept no artifacts. Only files under artifacts:paths can be read.`;
-  return `The artifacts of job ${id} have no file ${quoted(path)}. Its artifacts:paths in the CI configuration say what it keeps.`;
+    return missing(
+      `The artifacts of job ${id} expired on ${day(expiry)}. Running the job again makes new ones.`,
+    );
+  if (!archive) return missing(`Job ${id} kept no artifacts. Only files under artifacts:paths can be read.`);
+  if (path)
+    return missing(`The artifacts of job ${id} have no file ${quoted(path)}. Leave path out to list them.`);
+  return new CodedError(
+    'feature_unavailable',
+    "This GitLab cannot list a job's artifacts: that needs 18.8. Give a file's path; artifacts:paths in the CI configuration says what is kept.",
+  );
+}
+
+async function listing(project: Project, job: number, cursor: string | undefined): Promise<Fields> {
+  const { rows, next } = await listPage(
+    project.rest.pager<Entry>(at`jobs/${job}/artifacts/tree`, { recursive: true }),
+    { cursor },
+    ({ path, type, size }) => (type === 'directory' ? undefined : { path, bytes: size }),
+    { defaultLimit: LARGEST_PAGE },
+  );
+  return { url: `${jobUrl(project, job)}/artifacts/browse`, files: rows, ...next };
+}
+
+async function content(
+  { project, guard }: ProjectContext,
+  job: number,
+  path: string,
+  range: LineRange,
+): Promise<Fields> {
+  const window = new FileWindow(range, guard);
+  await project.rest.stream(below(at`jobs/${job}/artifacts`, path), { onChunk: window.push, download: true });
+  const { fields, rest } = window.end().within(CONTENT_TOKENS);
+  return {
+    path,
+    url: `${jobUrl(project, job)}/artifacts/file/${inUrl(path)}`,
+    ...fields,
+    rest: rest && path + rest,
+  };
 }
 
 export const readArtifact = ciTool({
   name: 'read_artifact',
   title: 'Read an artifact',
   access: 'read',
-  description: "Read one text file from a job's artifacts. The path may end in #L10-40.",
-  input: { job: numbered('jobs'), path: z.string() },
-  async run({ job, path: typed }, { project, guard }): Promise<Reply> {
+  description:
+    "Read a text file from a job's artifacts; the path may end in #L10-40. With no path, list them.",
+  input: { job: numbered('jobs'), path: z.string().optional(), cursor: paging.cursor },
+  async run({ job, path: typed = '', cursor }, context): Promise<Reply> {
+    const { project } = context;
     const { path: named, range } = splitRange(typed);
     const path = pathIn(project, job, named);
-    const window = new FileWindow(range, guard);
     try {
-      await project.rest.stream(below(at`jobs/${job}/artifacts`, path), {
-        onChunk: window.push,
-        download: true,
-      });
+      return { data: await (path ? content(context, job, path, range) : listing(project, job, cursor)) };
     } catch (error) {
       // Workhorse, which opens the archive, answers a missing entry with a 404 in plain text.
       if (!hasCode(error, 'not_found', 'gitlab_reply') || error.facts.status !== 404) throw error;
-      throw new CodedError('not_found', await whyMissing(project, job, path));
+      throw await whyMissing(project, job, path);
     }
-    const { fields, rest } = window.end().within(CONTENT_TOKENS);
-    return {
-      data: {
-        path,
-        url: `${jobUrl(project, job)}/artifacts/file/${inUrl(path)}`,
-        ...fields,
-        rest: rest && path + rest,
-      },
-    };
   },
 });

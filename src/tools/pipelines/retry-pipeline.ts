@@ -1,13 +1,22 @@
 import { CodedError } from '../../errors.ts';
-import type { Reply } from '../../gate/reply.ts';
+import { excerpt, type Reply } from '../../gate/reply.ts';
 import type { ProjectContext } from '../../gate/tool.ts';
 import { numbered } from '../inputs.ts';
 import { writeOnce } from '../outcomes.ts';
 import { ifAny } from '../views.ts';
 import { authorizeJobs } from './authorize.ts';
 import { ciTool } from './ci-tool.ts';
-import { fetchJob, fetchPipeline, isActive, type Job, jobRow, jobUrl, listJobs } from './model.ts';
-import { type Pipeline, pipelineFields } from './model.ts';
+import {
+  fetchJob,
+  fetchPipeline,
+  isActive,
+  type Job,
+  jobRow,
+  jobUrl,
+  listJobs,
+  type Pipeline,
+  pipelineFields,
+} from './model.ts';
 import { triggerOf, triggerRow } from './survey.ts';
 
 const RETRIED = ['failed', 'canceled'];
@@ -55,17 +64,27 @@ async function retryFailed(context: ProjectContext, id: number): Promise<Reply> 
     context.note('It has no failed or canceled job of its own, so nothing was retried.');
     return { failed: triggers.length > 0, data: { ...pipelineFields(project, pipeline), ...left } };
   }
-  const after = await writeOnce(project.api.pipelines.retry<Pipeline>(id), async () => {
+  // GitLab passes over the jobs that it may not retry, such as archived ones, without saying so.
+  const replaced = async (): Promise<Job[]> => {
     const still = new Set((await listJobs(project, id, 'jobs', RETRIED)).items.map((job) => job.id));
-    return failed.some((job) => !still.has(job.id)) ? fetchPipeline(project, id) : undefined;
-  });
+    return failed.filter((job) => !still.has(job.id));
+  };
+  const { status } = await writeOnce(project.api.pipelines.retry<Pipeline>(id), async () =>
+    (await replaced()).length > 0 ? fetchPipeline(project, id) : undefined,
+  );
+  const retried = await replaced().catch(() => failed);
+  if (retried.length < failed.length)
+    context.note(
+      `GitLab would not retry ${failed.length - retried.length} of the jobs: they may be archived or protected.`,
+    );
   return {
     changed: `pipeline ${id}`,
     commit: pipeline.sha ?? undefined,
+    failed: retried.length === 0,
     data: {
-      ...pipelineFields(project, { ...pipeline, status: after.status }),
-      retried: failed.slice(0, MOST_SHOWN).map((job) => job.name),
-      more_retried: failed.length > MOST_SHOWN ? failed.length - MOST_SHOWN : undefined,
+      ...pipelineFields(project, { ...pipeline, status }),
+      retried: retried.slice(0, MOST_SHOWN).map((job) => excerpt(job.name, 100)),
+      more_retried: retried.length > MOST_SHOWN ? retried.length - MOST_SHOWN : undefined,
       ...left,
     },
   };

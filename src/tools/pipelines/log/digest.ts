@@ -1,6 +1,6 @@
 import { clipped, costOfLine, type Line, Recent, withNumbers } from './line.ts';
 import type { LineReader } from './read.ts';
-import { AFTER_THE_SCRIPT, SUSPECT, VERDICT, weightOf } from './signs.ts';
+import { AFTER_THE_SCRIPT, LIKELY, suspectAt, VERDICT, weightOf } from './signs.ts';
 
 const LINE_CHARACTERS = 280;
 const BEFORE = 4;
@@ -29,15 +29,16 @@ export class Digest implements LineReader {
   readonly #script = new Recent(TAIL);
   readonly #verdicts = new Recent(2);
   #command: Line | undefined;
-  #sawCause = false;
+  /** The highest weight in this command's output so far. */
+  #heaviest = 0;
   #scriptEnded = false;
   #lastAt = 0;
 
   take(whole: string, number: number): void {
     if (whole.trim() === '') return;
-    const suspectAt = whole.search(SUSPECT);
-    const line = { number, text: clipped(whole, LINE_CHARACTERS, suspectAt) };
-    if (suspectAt !== -1 && VERDICT.test(whole)) return this.#verdicts.add(line);
+    const at = suspectAt(whole);
+    const line = { number, text: clipped(whole, LINE_CHARACTERS, at) };
+    if (at !== -1 && VERDICT.test(whole)) return this.#verdicts.add(line);
     if (AFTER_THE_SCRIPT.test(whole)) this.#scriptEnded = true;
     // A job can print another job's log, and a runner can try a stage again.
     else if (whole.startsWith('Executing "step_script"')) this.#scriptEnded = false;
@@ -48,8 +49,8 @@ export class Digest implements LineReader {
     this.#lastAt = number;
     if (whole.startsWith('$ ')) {
       this.#command = line;
-      this.#sawCause = false;
-    } else if (suspectAt !== -1) this.#weigh(line);
+      this.#heaviest = 0;
+    } else if (at !== -1) this.#weigh(line);
     this.#script.add(line);
   }
 
@@ -63,8 +64,8 @@ export class Digest implements LineReader {
     }
     const weight = weightOf(line.text);
     if (weight === 0) return;
-    const first = weight === 3 && !this.#sawCause;
-    this.#sawCause ||= first;
+    const first = weight >= LIKELY && weight > this.#heaviest;
+    this.#heaviest = Math.max(this.#heaviest, weight);
     const clue: Clue = {
       line,
       before: this.#script.last(BEFORE),
@@ -84,7 +85,7 @@ export class Digest implements LineReader {
   #ranked(): [string, Clue][] {
     const score = ({ weight, command, first, times, lastAt }: Clue): number =>
       weight +
-      (first ? 0.8 : 0) -
+      (first ? 0.5 : 0) -
       (command === this.#command ? 0 : 2) -
       Math.min(2, Math.log10(times)) -
       Math.log10(30 + this.#lastAt - lastAt) / 4;
@@ -113,7 +114,10 @@ export class Digest implements LineReader {
       ...before.slice(-back).reverse(),
     ];
     const tail = this.#script.last().reverse();
-    const clues = this.#ranked().map(([, clue]) => clue);
+    // Earlier commands passed. They count only if the last one explains nothing, as when it checks a saved status.
+    const clues = this.#ranked()
+      .map(([, clue]) => clue)
+      .filter(({ weight, command }) => command === this.#command || (weight > 1 && this.#heaviest < LIKELY));
     const likely = clues.filter(({ weight, command }) => weight > 1 && command === this.#command);
     const best = clues.slice(0, 3);
 
@@ -124,7 +128,8 @@ export class Digest implements LineReader {
     for (const clue of likely.slice(0, 4)) choose(around(clue, 1, 4), 0.8);
     for (const clue of likely.slice(0, 2)) choose(around(clue, BEFORE, AFTER), 0.9);
     choose(tail.slice(0, 15), 0.95);
-    for (const clue of likely) choose(around(clue, 1, 1), 1);
+    for (const clue of likely) choose([clue.line], 1);
+    for (const clue of likely) choose(around(clue, 1, 2), 1);
     for (const clue of best) choose(around(clue, 1, 3), 1);
     // With nothing to point at, the end is the best guess.
     if (likely.length < 3) choose(tail, 1);
