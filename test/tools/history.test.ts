@@ -17,8 +17,12 @@ teams:
     protected_paths: [deploy/]
 `;
 const limited = async () => (await stack.serve({}, POLICY)).as();
-const cutShort = () =>
-  stack.gitlab.faults.add({ path: '/compare', transform: (json) => ({ ...json, compare_timeout: true }) });
+const cutShort = (skip = 0) =>
+  stack.gitlab.faults.add({
+    path: '/compare',
+    skip,
+    transform: (json) => ({ ...json, compare_timeout: true }),
+  });
 
 describe('get_blame', () => {
   test('names the commit of each line', async () => {
@@ -191,6 +195,24 @@ describe('pick_commit', () => {
     expect(await (await limited()).fails('pick_commit', args)).toContain('deploy/app.conf');
     await stack.ok('pick_commit', args);
     expect(String(file('deploy/app.conf'))).toContain('changed');
+  });
+
+  test('checks many files in few requests, and one by one when the branches cannot be compared', async () => {
+    const many = (text: string) =>
+      Object.fromEntries(
+        Array.from({ length: 12 }, (_, index) => [`d${index}/f`, `${LONG}${index} ${text}`]),
+      );
+    const { project, push } = await newRepository(stack.gitlab, many('old'));
+    const args = { project, action: 'cherry_pick', sha: await push(many('new'), 'fix'), branch: 'main' };
+    await push({ 'd0/f': null, 'deploy/f': many('old')['d0/f']! }, 'ai/moved');
+    await push({ 'other.txt': 'other' });
+    const { ok, fails } = await limited();
+    expect(await fails('pick_commit', { ...args, branch: 'ai/moved' })).toContain('deploy/f');
+    expect(stack.gitlab.requests).toHaveLength(5);
+    cutShort(1);
+    expect(await fails('pick_commit', { ...args, branch: 'ai/moved' })).toContain('cannot list every file');
+    cutShort(1);
+    await ok('pick_commit', args);
   });
 
   test('takes neither a branch for a commit nor a tag for a branch', async () => {

@@ -19,7 +19,7 @@ async function setUp() {
     api,
     commit,
     tag: (name: string, ref = 'main') => api('POST', 'repository/tags', { tag_name: name, ref }),
-    async merge(title: string, { target = 'main', squash = false } = {}) {
+    merge: async (title: string, { target = 'main', squash = false } = {}) => {
       const branch = title.replaceAll(' ', '-');
       await commit(`${title}, first step`, branch);
       await commit(`${title}, second step`, branch);

@@ -9,6 +9,8 @@ import type { FileDiff } from '../repository/diffs.ts';
 export type ChangedFile = FileDiff & { old_path: string; new_path: string };
 
 const GITLAB_FILE_LIMIT = 1000;
+/** Looking for so many files is cheaper than comparing two branches that may have drifted far apart. */
+const FEW_FILES = 8;
 
 /** Every file that differs, or undefined when GitLab's list may be incomplete. */
 export async function changedFiles(
@@ -33,6 +35,12 @@ export function refuseUnlisted(what: string): never {
   );
 }
 
+async function holdsAll(project: Project, commit: string, paths: Set<string>): Promise<boolean> {
+  const snapshot = new Snapshot(project, commit);
+  const found = await Promise.all(Array.from(paths, (path) => snapshot.at(path)));
+  return found.every(({ kind }) => kind === 'file' || kind === 'symlink' || kind === 'submodule');
+}
+
 /**
  * The paths that `files`, a change to `base`, can touch when git merges it into `tip`. Git follows a file
  * that was renamed there, by a guess of its own, so then every path that is new there counts.
@@ -42,11 +50,15 @@ export async function landingPaths(
   files: readonly ChangedFile[],
   { base, tip }: { base: string; tip: string },
 ): Promise<string[] | undefined> {
-  if (base === tip) return pathsOf(files);
-  const target = new Snapshot(project, tip);
-  const found = await Promise.all(files.flatMap((file) => (file.new_file ? [] : target.at(file.old_path))));
-  if (found.every(({ kind }) => kind === 'file' || kind === 'submodule')) return pathsOf(files);
+  const paths = pathsOf(files);
+  const sources = new Set(files.flatMap((file) => (file.new_file ? [] : file.old_path)));
+  if (base === tip || (sources.size <= FEW_FILES && (await holdsAll(project, tip, sources)))) return paths;
   const since = await changedFiles(project, { from: base, to: tip, straight: true });
-  const arrivals = since?.filter((file) => file.new_file || file.renamed_file).map((file) => file.new_path);
-  return arrivals && [...pathsOf(files), ...arrivals];
+  if (!since) return sources.size > FEW_FILES && (await holdsAll(project, tip, sources)) ? paths : undefined;
+  if (!since.some((file) => (file.deleted_file || file.renamed_file) && sources.has(file.old_path)))
+    return paths;
+  return [
+    ...paths,
+    ...since.filter((file) => file.new_file || file.renamed_file).map((file) => file.new_path),
+  ];
 }
