@@ -2,15 +2,18 @@ import { defineConfig } from 'vitest/config';
 
 // Generous limits: they only end a hung test. No test asserts a time.
 const patience = { testTimeout: 120_000, hookTimeout: 120_000 };
+const slow = { testTimeout: 300_000, hookTimeout: 300_000, fileParallelism: false };
+const system = 'test/system/**/*.test.ts';
+const live = 'test/live/**/*.test.ts';
 
 export default defineConfig({
   test: {
     coverage: { include: ['src/**'], reporter: ['text-summary', 'cobertura'] },
     projects: [
-      { test: { name: 'quick', include: ['test/**/*.test.ts'], exclude: ['test/system/**'], ...patience } },
-      {
-        test: { name: 'system', include: ['test/system/**/*.test.ts'], fileParallelism: false, ...patience },
-      },
+      { test: { name: 'quick', include: ['test/**/*.test.ts'], exclude: [system, live], ...patience } },
+      // Only `npm run test:live` may reach a real GitLab, whatever the environment holds.
+      { test: { name: 'system', include: [system, live], env: { LIVE_GITLAB_URL: '' }, ...slow } },
+      { test: { name: 'live', include: [live], ...slow } },
     ],
   },
 });
