@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { parse as parseDotenv } from 'dotenv';
-import { messageOf } from './errors.ts';
+import { CodedError, messageOf } from './errors.ts';
 import { type Access, ACCESS_CLASSES } from './principal.ts';
 import { SETTING_NAMES, type SettingName, SETTINGS, type Settings } from './settings.ts';
 import { misspelt } from './spelling.ts';
@@ -23,9 +23,29 @@ export function readText(path: string): string {
   return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
 }
 
+function readDotenv(): Environment {
+  let text: string;
+  try {
+    text = readText('.env');
+  } catch (cause) {
+    throw new CodedError('invalid_settings', `.env cannot be read (${messageOf(cause)}). Save it as UTF-8.`);
+  }
+  const values = parseDotenv(text);
+  // The parser passes over a malformed line, which would quietly drop an allowlist.
+  const dropped = SETTING_NAMES.find(
+    (name) => !(name in values) && new RegExp(`^[^#=\\n]*\\b${name}\\b`, 'm').test(text),
+  );
+  if (dropped)
+    throw new CodedError(
+      'invalid_settings',
+      `.env names ${dropped} on a line that is not NAME=value. Correct that line.`,
+    );
+  return values;
+}
+
 /** The process's environment over the .env file in the working directory. */
 export function readEnvironment(): Environment {
-  return { ...(existsSync('.env') ? parseDotenv(readText('.env')) : {}), ...process.env };
+  return { ...(existsSync('.env') ? readDotenv() : {}), ...process.env };
 }
 
 function typedValue(environment: Environment, name: SettingName): string | undefined {

@@ -21,8 +21,28 @@ const COMMANDS: Record<string, Command> = {
     about: 'Serve one desktop client over standard input and output.',
     run: async (args) => (await import('./commands/stdio.ts')).stdio(args),
   },
+  doctor: {
+    usage: '[--production] [< TOKEN_FILE]',
+    about: 'Check the set-up, and an access token given on standard input. --production makes warnings fail.',
+    run: async (args) => (await import('./commands/doctor/doctor.ts')).doctor(args),
+  },
+  'policy check': {
+    usage: '[FILE]',
+    about: 'List every problem in a policy file, with its line.',
+    run: async (args) => (await import('./commands/policy.ts')).policyCheck(args),
+  },
+  'policy explain': {
+    usage: '[FILE] --subject S | --key K [--group G]... --tool T [--project P] [--branch B] [--path F]...',
+    about: 'Say whether a call would be allowed, and why.',
+    run: async (args) => (await import('./commands/policy.ts')).policyExplain(args),
+  },
+  'keys create': {
+    usage: 'NAME [--scopes read,write] [--days 90]',
+    about: 'Make an API key. Only its hash is stored.',
+    run: async (args) => (await import('./commands/keys.ts')).keysCreate(args),
+  },
   'audit verify': {
-    usage: 'FILE... [--public-key PEM_FILE]',
+    usage: 'FILE... [--public-key PEM_FILE] [--partial] [--json]',
     about: 'Check that no audit record was edited, removed or reordered.',
     run: async (args) => (await import('./commands/audit-verify.ts')).auditVerify(args),
   },

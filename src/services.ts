@@ -88,6 +88,15 @@ export function transportFor(config: Config, net: Net, telemetry = new Telemetry
   });
 }
 
+export function stateFor(config: Config, log: Logger): Promise<State> {
+  return createState({
+    callsPerMinute: config.MCP_RATE_LIMIT,
+    valkeyUrl: config.VALKEY_URL,
+    extraCa: extraCaOf(config),
+    log,
+  });
+}
+
 export function allowlistFor(settings: Settings): Allowlist {
   return createAllowlist({
     projects: settings.GITLAB_ALLOWED_PROJECTS ?? [],
@@ -134,6 +143,13 @@ export function authenticatorFor(
   });
 }
 
+async function recordReload(audit: Audit): Promise<void> {
+  const event = { actor: 'operator', action: 'admin.policy_reload', target: 'policy', detail: {} };
+  // A stricter policy must take effect even when the disk is full.
+  const intent = await audit.intent(event).catch(() => undefined);
+  if (intent !== undefined) audit.outcome(intent, 'done', event);
+}
+
 /** Over stdio the only caller is whoever started the process, and standard output belongs to the protocol. */
 export async function buildServices(config: Config, log: Logger, over: 'http' | 'stdio'): Promise<Services> {
   const enabled = enabledAccess(config);
@@ -144,19 +160,6 @@ export async function buildServices(config: Config, log: Logger, over: 'http' | 
   const transport = transportFor(config, net, telemetry);
   const catalogue = createCatalogue(TOOLSETS, config.MCP_TOOLSETS, enabled);
   const allowlist = allowlistFor(config);
-  const open: ServerPolicy = openPolicy();
-  const policy = config.MCP_POLICY_FILE
-    ? await watchPolicy({ path: config.MCP_POLICY_FILE, context: policyContext(TOOLSETS), log })
-    : { current: () => open, lastError: () => undefined, close: () => {} };
-  const currentPolicy = (): ServerPolicy => policy.current();
-  const authenticator = authenticatorFor(config, net, currentPolicy, log);
-  const owner: Principal = {
-    kind: 'static',
-    subject: 'static',
-    client: 'stdio',
-    groups: [],
-    access: new Set(enabled),
-  };
   const audit = await createAudit({
     path: config.AUDIT_LOG_PATH,
     fallbackFd: over === 'stdio' ? 2 : 1,
@@ -170,12 +173,25 @@ export async function buildServices(config: Config, log: Logger, over: 'http' | 
       : undefined,
     log,
   });
-  const state = await createState({
-    callsPerMinute: config.MCP_RATE_LIMIT,
-    valkeyUrl: config.VALKEY_URL,
-    extraCa: extraCaOf(config),
-    log,
-  });
+  const open: ServerPolicy = openPolicy();
+  const policy = config.MCP_POLICY_FILE
+    ? await watchPolicy({
+        path: config.MCP_POLICY_FILE,
+        context: policyContext(TOOLSETS),
+        log,
+        onReload: () => void recordReload(audit),
+      })
+    : { current: () => open, lastError: () => undefined, close: () => {} };
+  const currentPolicy = (): ServerPolicy => policy.current();
+  const authenticator = authenticatorFor(config, net, currentPolicy, log);
+  const owner: Principal = {
+    kind: 'static',
+    subject: 'static',
+    client: 'stdio',
+    groups: [],
+    access: new Set(enabled),
+  };
+  const state = await stateFor(config, log);
   const gate = createGate({
     catalogue,
     authenticate: over === 'stdio' ? () => owner : (header) => authenticator.authenticate(header),

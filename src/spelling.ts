@@ -19,7 +19,7 @@ function editDistance(a: string, b: string): number {
 export function misspelt(typed: string, names: Iterable<string>): string | undefined {
   const wanted = squash(typed);
   let best: string | undefined;
-  let bound = wanted.length > 5 ? 3 : 2;
+  let bound = wanted.length > 3 ? 3 : 2;
   for (const name of names) {
     const candidate = squash(name);
     if (Math.abs(candidate.length - wanted.length) >= bound) continue;
@@ -30,11 +30,15 @@ export function misspelt(typed: string, names: Iterable<string>): string | undef
 }
 
 /** ` Did you mean X?` for a misspelt, shortened or lengthened name, or nothing. */
-export function didYouMean(typed: string, names: readonly string[]): string {
+export function didYouMean(
+  typed: string,
+  names: readonly string[],
+  shown = (name: string): string => name,
+): string {
   const wanted = squash(typed);
   const overlaps = (name: string): boolean => wanted.includes(squash(name)) || squash(name).includes(wanted);
   const match = misspelt(typed, names) ?? names.find((name) => name.length > 2 && overlaps(name));
-  return match === undefined ? '' : ` Did you mean ${match}?`;
+  return match === undefined ? '' : ` Did you mean ${shown(match)}?`;
 }
 
 /** Someone's text inside one of our messages: quoted, on one line, and left out if it is long. */

@@ -8,6 +8,8 @@ export interface CallEvent {
   /** The gate turned the call away, as against the call failing. */
   refused: boolean;
   teams: readonly string[];
+  /** Whose call it was, for someone in several teams. Never a metric's label. */
+  project?: string;
   seconds: number;
 }
 

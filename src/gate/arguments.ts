@@ -78,12 +78,14 @@ function readObject(value: object, schema: Schema, where: string, reading: Readi
 
 function readList(value: unknown, items: Schema, where: string, reading: Reading): unknown[] {
   let list = typeof value === 'string' && /^[[{]/.test(value) ? (fromJson(value) ?? value) : value;
-  if (typeof list === 'string' && items.type !== 'object') list = list.split(/[,\n]/);
-  return (Array.isArray(list) ? list : [list]).flatMap((item: unknown, index) => {
-    const tidy = read(item, items, `${where}[${index}]`, reading);
-    // Dropping a blank from a real list could turn it into an empty one, which means "remove all".
-    return tidy === undefined && typeof value === 'string' ? [] : [tidy];
-  });
+  if (typeof list === 'string' && items.type !== 'object') {
+    const pieces = list.split(/[,\n]/).filter((piece) => piece.trim());
+    list = pieces.length > 0 ? pieces : [''];
+  }
+  // A blank item is left for zod to refuse: without it the list could be empty, which means "remove all".
+  return (Array.isArray(list) ? list : [list]).map((item: unknown, index) =>
+    read(item, items, `${where}[${index}]`, reading),
+  );
 }
 
 /** Mends spelling, never meaning. What it cannot mend is passed on for zod to refuse. */

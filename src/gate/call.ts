@@ -1,13 +1,14 @@
+import { setMaxListeners } from 'node:events';
 import { bulkhead } from 'cockatiel';
 import type { Audit, AuditEvent } from '../audit/audit.ts';
-import { SWITCHES } from '../config.ts';
+
 import { CodedError, hasCode } from '../errors.ts';
 import type { Send } from '../gitlab/rest.ts';
 import { type Circumstances, type GitLabRequest, isRead, type Transport } from '../gitlab/transport.ts';
 import { escapeQuickActions } from '../guardrails/quick-actions.ts';
 import type { NetResponse } from '../net/net.ts';
 import { type Access, classesNeededFor } from '../principal.ts';
-import type { Caller } from './caller.ts';
+import { type Caller, missingScopes, switchThatIsOff } from './caller.ts';
 import type { Tool } from './tool.ts';
 
 /** So that one large call leaves GitLab connections for the others. */
@@ -61,6 +62,8 @@ export class Call {
     this.access = tool.access;
     this.#transport = services.transport;
     this.#audit = services.audit;
+    // Each request listens, and the calls of a batch share one signal.
+    setMaxListeners(0, request.signal);
     this.#circumstances = { headers: { 'x-request-id': request.requestId }, signal: request.signal };
     if (request.traceparent) this.#circumstances.headers.traceparent = request.traceparent;
   }
@@ -76,24 +79,20 @@ export class Call {
 
   /** Checks switch, scope and policy for a class. */
   require(access: Access, toDo: string): void {
-    const { enabled, principal, grants, scopes } = this.caller;
-    const classes = classesNeededFor(access);
+    const { enabled, principal, grants } = this.caller;
     if (!classesNeededFor(this.access).includes(access)) this.access = access;
-    const off = classes.find((each) => !enabled.includes(each));
+    const off = switchThatIsOff(access, enabled);
     if (off) {
       throw new CodedError(
         'switched_off',
-        `This server does not allow anyone to ${toDo}. Its operator can set ${SWITCHES[off]}=true.`,
+        `This server does not allow anyone to ${toDo}. Its operator can set ${off}=true.`,
       );
     }
-    const missing = classes.filter((each) => !principal.access.has(each)).map((each) => scopes[each]);
-    if (missing.length > 0) {
+    const missing = missingScopes(access, this.caller);
+    if (missing) {
       const fix =
         principal.kind === 'key' ? 'Ask the operator for a key that has it.' : 'Log in again and grant it.';
-      throw new CodedError(
-        'insufficient_scope',
-        `To ${toDo} you need the scope ${missing.join(' and ')}. ${fix}`,
-      );
+      throw new CodedError('insufficient_scope', `To ${toDo} you need the scope ${missing}. ${fix}`);
     }
     this.assertAllowed(grants.tool(this.tool.name, access));
     for (const path of this.opened) this.assertAllowed(grants.project(this.tool.name, access, path));

@@ -1,6 +1,7 @@
+import { SWITCHES } from '../config.ts';
 import type { Allowlist } from '../policy/allowlist.ts';
 import type { Grants } from '../policy/policy.ts';
-import type { Access, Principal } from '../principal.ts';
+import { type Access, classesNeededFor, type Principal } from '../principal.ts';
 
 /** Who a call is made for, and what holds for them. */
 export interface Caller {
@@ -25,4 +26,15 @@ export function signatureOf({
   if (kind === 'static' || actsAsPerson) return undefined;
   const plain = (text: string): string => text.replace(/[^\p{L}\p{M}\p{N} .,'_|:@+=-]/gu, '').slice(0, 100);
   return name && name !== subject ? `${plain(name)} (${plain(subject)})` : plain(subject);
+}
+
+/** The setting that keeps a class from being used, if one does. */
+export function switchThatIsOff(access: Access, enabled: readonly Access[]): string | undefined {
+  const off = classesNeededFor(access).find((each) => !enabled.includes(each));
+  return off && SWITCHES[off];
+}
+
+export function missingScopes(access: Access, { principal, scopes }: Caller): string {
+  const missing = classesNeededFor(access).filter((each) => !principal.access.has(each));
+  return missing.map((each) => scopes[each]).join(' and ');
 }

@@ -12,8 +12,8 @@ export interface Catalogue {
   has(name: string): boolean;
   /** Throws for a tool that does not exist. */
   find(name: string): Tool;
-  /** Throws if the tool's toolset was not chosen. */
-  assertServed(tool: Tool): void;
+  /** A message, if the tool's toolset was not chosen. */
+  whyNotServed(tool: Tool): string | undefined;
   inputSchema(tool: Tool): Schema;
 }
 
@@ -62,13 +62,10 @@ export function createCatalogue(
         `Unknown tool ${quoted(name)}.${suggestion} tools/list names them all.`,
       );
     },
-    assertServed({ name }) {
+    whyNotServed({ name }) {
       const toolset = entries.get(name)?.toolset ?? '';
-      if (chosen.includes(toolset)) return;
-      throw new CodedError(
-        'switched_off',
-        `${name} is not served here. The operator can add ${toolset} to MCP_TOOLSETS.`,
-      );
+      if (chosen.includes(toolset)) return undefined;
+      return `${name} is not served here. The operator can add ${toolset} to MCP_TOOLSETS.`;
     },
     inputSchema(tool) {
       let schema = schemas.get(tool);

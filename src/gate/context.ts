@@ -5,11 +5,12 @@ import { signatureOf } from './caller.ts';
 import { instanceRoutes } from './instance.ts';
 import { type ProjectCache, Projects } from './projects.ts';
 import type { Context } from './tool.ts';
+import type { InTurn } from './turns.ts';
 
 export function contextFor(
   call: Call,
   guard: Guard,
-  cache: ProjectCache,
+  { cache, inTurn }: { cache: ProjectCache; inTurn: InTurn },
   references: PastedReference[],
 ): Context {
   const { caller, request } = call;
@@ -20,6 +21,7 @@ export function contextFor(
     guard,
     signal: request.signal,
     references,
+    inTurn,
     require: (access, toDo) => call.require(access, toDo),
     postable(text, { signed }) {
       // In a code span, a name cannot mention people or become a link.

@@ -20,6 +20,7 @@ import { createProjectCache } from './projects.ts';
 import { recordCall } from './record.ts';
 import type { Reply } from './reply.ts';
 import type { ServerPolicy } from './rules.ts';
+import { createTurns } from './turns.ts';
 
 export interface GateOptions {
   catalogue: Catalogue;
@@ -58,8 +59,9 @@ function refuseSecretsIn(value: unknown, name: string, guard: Guard): void {
 
 export function createGate(options: GateOptions): Gate {
   const { catalogue, state, allowlist, enabled, scopes, findGitLabUser } = options;
-  const projectCache = createProjectCache();
+  const shared = { cache: createProjectCache(), inTurn: createTurns() };
   const underWay = new Set<Promise<Outcome>>();
+  let running = 0;
 
   function callerOf(principal: Principal): Caller {
     const grants = options.policy().grantsFor(principal);
@@ -71,13 +73,9 @@ export function createGate(options: GateOptions): Gate {
   async function pass(call: Call, guard: Guard): Promise<Reply> {
     const { tool, caller, request } = call;
     const { principal, grants } = caller;
-    if (underWay.size > options.maxCalls) {
-      throw new CodedError('overloaded', 'The server is busy. Try again in 2 seconds.', {
-        retryAfterSeconds: 2,
-      });
-    }
     await state.consume(`${principal.kind}:${principal.subject}`);
-    catalogue.assertServed(tool);
+    const notServed = catalogue.whyNotServed(tool);
+    if (notServed) throw new CodedError('switched_off', notServed);
     call.require(tool.access, `use ${tool.name}`);
     await state.assertActive({
       principal,
@@ -92,7 +90,17 @@ export function createGate(options: GateOptions): Gate {
       if (!tool.checksOwnText?.includes(name)) refuseSecretsIn(args[name], name, guard);
     }
     if (findGitLabUser) call.actAs(await findGitLabUser(principal));
-    return tool.run(args, contextFor(call, guard, projectCache, references));
+    if (running >= options.maxCalls) {
+      throw new CodedError('overloaded', 'The server is busy. Try again in 2 seconds.', {
+        retryAfterSeconds: 2,
+      });
+    }
+    running++;
+    try {
+      return await tool.run(args, contextFor(call, guard, shared, references));
+    } finally {
+      running--;
+    }
   }
 
   function refuse(error: CodedError, call: Call | undefined, guard: Guard, needed: Access): Outcome {
@@ -125,7 +133,7 @@ export function createGate(options: GateOptions): Gate {
       outcome = refuse(result, call, guard, enabled.includes(needed) ? needed : 'read');
       outcome.unknownTool = !known && result.code === 'not_found';
     }
-    if (call?.intent) projectCache.clear();
+    if (call?.intent) shared.cache.clear();
     await recordCall({ name, request, call, result, guard, started }, options);
     return outcome;
   }

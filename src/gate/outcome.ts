@@ -36,6 +36,9 @@ export const REFUSALS: ReadonlySet<ErrorCode> = new Set<ErrorCode>([
   'state_unavailable',
 ]);
 
+const KEYS_UNAVAILABLE =
+  "Tokens cannot be checked now, because the identity provider's keys are out of reach. Keep your token and try again shortly.";
+
 export function success(reply: Reply, call: Call, guard: Guard): Outcome {
   const { tool, notes } = call;
   if (tool.output) {
@@ -58,7 +61,9 @@ function whatChanged(error: CodedError, call: Call | undefined): string {
 }
 
 export function failure(error: CodedError, call: Call | undefined, guard: Guard): Outcome {
-  const text = cutToFit(guard.mask(error.message), REPLY_TOKENS - 200) + guard.mask(whatChanged(error, call));
+  // Strangers can cause this one, and its cause names internal hosts. The log has it.
+  const message = error.code === 'identity_unavailable' ? KEYS_UNAVAILABLE : error.message;
+  const text = cutToFit(guard.mask(message), REPLY_TOKENS - 200) + guard.mask(whatChanged(error, call));
   // A client sends a refused call again by itself, which must not repeat a write.
   if (call && call.writesDone + call.writesUnknown > 0) return { text, failed: true };
   return { text, failed: true, code: error.code, retryAfterSeconds: error.facts.retryAfterSeconds };

@@ -47,7 +47,14 @@ export async function recordCall(
   }
 
   const seconds = (performance.now() - started) / 1000;
-  telemetry.emit('call', { tool: name, code, refused, teams: call?.caller.grants.teams ?? [], seconds });
+  telemetry.emit('call', {
+    tool: name,
+    code,
+    refused,
+    teams: call?.caller.grants.teams ?? [],
+    project: call?.target,
+    seconds,
+  });
   const line = {
     request: request.requestId,
     tool: name,

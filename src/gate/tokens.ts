@@ -55,5 +55,14 @@ export function cutToFit(text: string, budget: number): string {
   const { length } = measure(text, budget);
   if (length === text.length) return text;
   const lineEnd = length > 0 ? text.lastIndexOf('\n', length - 1) + 1 : 0;
-  return text.slice(0, lineEnd || length).toWellFormed();
+  // Never between the halves of a surrogate pair.
+  return text.slice(0, lineEnd || length - Number(text.codePointAt(length - 1)! > 0xffff));
+}
+
+/** A masked text in parts of at most `budget` tokens, so that a page can end inside it. */
+export function partsOf(text: string, budget: number): string[] {
+  const parts: string[] = [];
+  for (let rest = text; rest !== ''; rest = rest.slice(parts.at(-1)!.length))
+    parts.push(cutToFit(rest, budget));
+  return parts;
 }

@@ -7,6 +7,7 @@ import type { Caller } from './caller.ts';
 import type { Project } from './project.ts';
 import type { Projects } from './projects.ts';
 import type { Reply } from './reply.ts';
+import type { InTurn } from './turns.ts';
 
 /** All that a tool can reach. Everything in it is already bound to this caller and this tool. */
 export interface Context {
@@ -24,6 +25,8 @@ export interface Context {
   require(this: void, access: Access, toDo: string): void;
   /** Markdown as it must be posted: no quick actions, and if `signed`, naming the person. */
   postable(this: void, text: string, options: { signed: boolean }): Promise<string>;
+  /** For a read followed by a write that must not race with another call's on the same object. */
+  readonly inTurn: InTurn;
   /** Adds a sentence to the reply. */
   note(this: void, text: string): void;
   progress(this: void, message: string): void;

@@ -1,0 +1,98 @@
+import { parseArgs } from 'node:util';
+import { type Config, type Environment, readEnvironment, secretsOf } from '../../config.ts';
+import type { ServerPolicy } from '../../gate/rules.ts';
+import { createUserFinder } from '../../gitlab/people.ts';
+import { createGuardrails } from '../../guardrails/guardrails.ts';
+import { createLog } from '../../log.ts';
+import { openPolicy } from '../../policy/policy.ts';
+import { allowlistFor, authenticatorFor, netFor, stateFor, transportFor } from '../../services.ts';
+import { checkSettings, readPolicy } from '../load-config.ts';
+import { checkAccessToken, readToken } from './access-token.ts';
+import { attempt, fail, type Finding, ok } from './finding.ts';
+import { checkGitLab } from './gitlab.ts';
+import { checkLogin } from './login.ts';
+import { checkProduction } from './production.ts';
+import { checkPublicUrl } from './public-url.ts';
+
+type Report = Record<string, Finding[]>;
+
+async function checkValkey(config: Config): Promise<Finding[]> {
+  if (!config.VALKEY_URL) return [];
+  const state = await stateFor(config, createLog('silent'));
+  const connected = state.health() === 'connected';
+  await state.close();
+  return [
+    connected
+      ? ok('Valkey answers.')
+      : fail('Valkey does not answer, so writes are refused. Check the host and password in VALKEY_URL.'),
+  ];
+}
+
+async function examine(config: Config, given: Promise<string | undefined>): Promise<Report> {
+  const policy: ServerPolicy = config.MCP_POLICY_FILE
+    ? await readPolicy(config.MCP_POLICY_FILE)
+    : openPolicy();
+  const net = netFor(config);
+  // The server never contacts its own public URL, which is often private, so the egress rules do not cover it.
+  const outside = netFor({
+    ...config,
+    ALLOW_PRIVATE_IPS: true,
+    NO_PROXY: `${config.NO_PROXY ?? ''},127.0.0.1,localhost`,
+  });
+  const transport = transportFor(config, net);
+  const authenticator = authenticatorFor(config, net, () => policy, createLog('silent'));
+  const findGitLabUser = config.GITLAB_SUDO_ENABLED
+    ? createUserFinder(transport, config.GITLAB_SUDO_PROVIDER)
+    : undefined;
+  const checks: Record<string, () => Promise<Finding[]>> = {
+    GitLab: () => checkGitLab((request) => transport.send(request), config, allowlistFor(config)),
+    Login: () => checkLogin(config, net, authenticator),
+    'Public URL': () => checkPublicUrl(config, outside),
+    Valkey: () => checkValkey(config),
+    Production: async () => checkProduction(config, policy),
+    async 'Access token'() {
+      const token = await given;
+      return token ? checkAccessToken(token, { config, authenticator, policy, findGitLabUser }) : [];
+    },
+  };
+  const sections = await Promise.all(
+    Object.entries(checks).map(async ([name, check]) => [name, await attempt(check)] as const),
+  );
+  await Promise.all([net.close(), outside.close()]);
+  return Object.fromEntries(sections);
+}
+
+/** Checks a set-up without changing anything. */
+export async function diagnose(
+  environment: Environment,
+  token: Promise<string | undefined>,
+  production: boolean,
+): Promise<{ text: string; healthy: boolean }> {
+  const { settings, problems } = await checkSettings(environment);
+  const report: Report =
+    problems.length > 0
+      ? { Settings: problems.map(fail) }
+      : { Settings: [ok('They are all valid.')], ...(await examine(settings as Config, token)) };
+  const all = Object.values(report).flat();
+  const [failures, warnings] = (['fail', 'warn'] as const).map(
+    (level) => all.filter((each) => each.level === level).length,
+  );
+  const sections = Object.entries(report)
+    .filter(([, findings]) => findings.length > 0)
+    .map(
+      ([name, findings]) =>
+        `${name}\n${findings.map(({ level, text }) => `  ${level.padEnd(4)}  ${text}\n`).join('')}`,
+    );
+  const text = `${sections.join('')}\nFailures: ${failures}. Warnings: ${warnings}.\n`;
+  return {
+    text: createGuardrails([], secretsOf(settings)).forTool('doctor').mask(text),
+    healthy: failures === 0 && !(production && warnings),
+  };
+}
+
+export async function doctor(args: string[]): Promise<number> {
+  const { values } = parseArgs({ args, options: { production: { type: 'boolean', default: false } } });
+  const { text, healthy } = await diagnose(readEnvironment(), readToken(), values.production);
+  process.stdout.write(text);
+  return healthy ? 0 : 1;
+}

@@ -1,0 +1,137 @@
+import { type Config, enabledAccess } from '../../config.ts';
+import { hasCode } from '../../errors.ts';
+import { at } from '../../gitlab/endpoint.ts';
+import { fetchProject } from '../../gitlab/projects.ts';
+import { type Loose, Rest, type Send } from '../../gitlab/rest.ts';
+import type { Allowlist } from '../../policy/allowlist.ts';
+import { attempt, fail, type Finding, ok, warn } from './finding.ts';
+
+const OLDEST_SAFE_RELEASE = 17;
+const WARN_DAYS_BEFORE_EXPIRY = 14;
+
+type Token = Loose<{ scopes: string[]; expires_at: string }>;
+type User = Loose<{ username: string; is_admin: boolean }>;
+
+async function checkToken(gitlab: Rest, config: Config): Promise<Finding[]> {
+  const [user, token] = await Promise.all([
+    gitlab.get<User>(at`user`),
+    gitlab.find<Token>(at`personal_access_tokens/self`),
+  ]);
+  const findings = [ok(`The token belongs to ${user.username}.`)];
+  if (config.GITLAB_SUDO_ENABLED && !user.is_admin) {
+    findings.push(
+      fail("GITLAB_SUDO_ENABLED needs an administrator's token. Change GITLAB_TOKEN, or turn it off."),
+    );
+  } else if (!config.GITLAB_SUDO_ENABLED && user.is_admin) {
+    findings.push(
+      warn(
+        "GITLAB_TOKEN is an administrator's, which reaches every project. Use a group's or a service account's token.",
+      ),
+    );
+  }
+  if (!token?.scopes)
+    return [
+      ...findings,
+      warn("This GitLab does not tell the token's scopes or expiry. Check them under Access tokens."),
+    ];
+
+  const { scopes, expires_at: expiry } = token;
+  const writes = enabledAccess(config).includes('write');
+  const needed = [
+    writes || !scopes.includes('read_api') ? 'api' : 'read_api',
+    ...(config.GITLAB_SUDO_ENABLED ? ['sudo'] : []),
+  ];
+  const missing = needed.filter((scope) => !scopes.includes(scope));
+  if (missing.length > 0)
+    findings.push(
+      fail(
+        `GITLAB_TOKEN lacks the scope ${missing.join(' and ')}, which these settings need. Make a token that has it.`,
+      ),
+    );
+  else findings.push(ok(`Its scopes are ${scopes.join(', ')}.`));
+  if (expiry && Date.parse(expiry) - Date.now() < WARN_DAYS_BEFORE_EXPIRY * 86_400_000) {
+    findings.push(warn(`GITLAB_TOKEN expires on ${expiry}. Rotate it before then.`));
+  } else if (expiry) findings.push(ok(`It expires on ${expiry}.`));
+  return findings;
+}
+
+function checkEntry(setting: string, entry: string, actual: string | null | undefined): Finding[] {
+  if (!actual)
+    return [
+      fail(
+        `${setting} lists ${entry}, which matches nothing that the token can see. Check its spelling and the token's membership.`,
+      ),
+    ];
+  if (actual.toLowerCase() !== entry)
+    return [fail(`${setting} lists ${entry}, which has moved to ${actual}. List the new path.`)];
+  return [ok(`${entry} exists.`)];
+}
+
+async function checkAllowlist(send: Send, { projects, namespaces }: Allowlist): Promise<Finding[]> {
+  const gitlab = new Rest(send);
+  type Namespace = Loose<{ full_path: string }>;
+  const findings = await Promise.all([
+    ...projects.map((entry) =>
+      attempt(async () =>
+        checkEntry('GITLAB_ALLOWED_PROJECTS', entry, (await fetchProject(send, entry))?.path_with_namespace),
+      ),
+    ),
+    ...namespaces.map((entry) =>
+      attempt(async () => {
+        const group = await gitlab.find<Namespace>(at`groups/${entry}`, { with_projects: false });
+        const namespace = group ?? (await gitlab.find<Namespace>(at`namespaces/${entry}`));
+        return checkEntry('GITLAB_ALLOWED_NAMESPACES', entry, namespace?.full_path);
+      }),
+    ),
+  ]);
+  return findings.flat();
+}
+
+/** A proxy that decodes %2F breaks every path, and shows only when one is asked for. */
+async function checkEncodedSlashes(send: Send): Promise<Finding[]> {
+  const projects = new Rest(send).pager<Loose<{ path_with_namespace: string }>>(at`projects`, {
+    membership: true,
+    simple: true,
+  });
+  const path = (await projects(undefined, 1)).items[0]?.path_with_namespace;
+  if (!path)
+    return [
+      warn(
+        "The token's user is a member of no project. Add it to the groups or projects that assistants should reach.",
+      ),
+    ];
+  await fetchProject(send, path);
+  return [ok('Projects can be reached by path.')];
+}
+
+export async function checkGitLab(send: Send, config: Config, allowlist: Allowlist): Promise<Finding[]> {
+  const gitlab = new Rest(send);
+  let version: string;
+  try {
+    version = (await gitlab.get<Loose<{ version: string }>>(at`version`)).version ?? '';
+  } catch (error) {
+    if (hasCode(error, 'gitlab_credential'))
+      return [fail('GitLab refuses GITLAB_TOKEN: it is wrong, expired or revoked. Make a new access token.')];
+    if (hasCode(error, 'gitlab_forbidden'))
+      return [fail('GITLAB_TOKEN may not use the API. Make a token with the api or read_api scope.')];
+    if (hasCode(error, 'not_found'))
+      return [
+        fail("There is no GitLab API at GITLAB_URL. Give GitLab's own address, without a group or project."),
+      ];
+    if (hasCode(error, 'network', 'timeout'))
+      return [fail(`${error.message} Check GITLAB_URL, and HTTPS_PROXY if this network needs a proxy.`)];
+    throw error;
+  }
+  const release =
+    Number.parseInt(version) >= OLDEST_SAFE_RELEASE
+      ? ok(`GitLab ${version} answers at ${config.GITLAB_URL}.`)
+      : warn(
+          `GitLab ${version} is older than ${OLDEST_SAFE_RELEASE}.0 and turns CRLF into LF in commits. Upgrade it.`,
+        );
+  const rest = await Promise.all([
+    attempt(() => checkToken(gitlab, config)),
+    attempt(() => checkEncodedSlashes(send)),
+    checkAllowlist(send, allowlist),
+  ]);
+  return [release, ...rest.flat()];
+}

@@ -1,0 +1,48 @@
+import type { Authenticator } from '../../auth/authenticator.ts';
+import { discoverIssuer, type IssuerMetadata } from '../../auth/discovery.ts';
+import { type Config, enabledAccess, scopesOf } from '../../config.ts';
+import type { Net } from '../../net/net.ts';
+import { attempt, fail, type Finding, ok, warn } from './finding.ts';
+
+function checkMetadata(metadata: IssuerMetadata, config: Config): Finding[] {
+  const scopes = enabledAccess(config).map((access) => scopesOf(config)[access]);
+  const unlisted = scopes.filter(
+    (scope) => metadata.scopes_supported && !metadata.scopes_supported.includes(scope),
+  );
+  return [
+    ok(`The issuer ${metadata.issuer} publishes its metadata.`),
+    metadata.code_challenge_methods_supported?.includes('S256')
+      ? ok('It supports PKCE with S256.')
+      : fail(
+          "The issuer's metadata does not list S256 in code_challenge_methods_supported, and strict clients, ChatGPT among them, refuse to log in without it. Turn PKCE on, or see docs/identity-providers.md.",
+        ),
+    metadata.registration_endpoint || metadata.client_id_metadata_document_supported
+      ? ok('Clients can register themselves.')
+      : warn(
+          'The issuer offers no client registration. Register each client there, and give it its client id.',
+        ),
+    ...(unlisted.length > 0
+      ? [
+          warn(
+            `The issuer does not list the scope ${unlisted.join(', ')}. Some never do; otherwise create it there.`,
+          ),
+        ]
+      : []),
+  ];
+}
+
+export async function checkLogin(config: Config, net: Net, authenticator: Authenticator): Promise<Finding[]> {
+  const issuer = config.MCP_OAUTH_ISSUER;
+  if (config.MCP_AUTH_MODE !== 'oauth' || !issuer) return [ok('Clients send the static bearer.')];
+  net.admit(issuer);
+  const metadata = await attempt(async () =>
+    checkMetadata(await discoverIssuer(issuer, (url, init) => net.fetch(url, init)), config),
+  );
+  // Without the metadata, and no address of their own, the keys would fail for the same reason.
+  if (metadata[0]?.level === 'fail' && !config.MCP_OAUTH_JWKS_URI) return metadata;
+  const keys = await attempt(async () => {
+    await authenticator.ready();
+    return [ok('The signing keys can be fetched.')];
+  });
+  return [...metadata, ...keys];
+}

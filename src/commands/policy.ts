@@ -1,0 +1,67 @@
+import { parseArgs } from 'node:util';
+import { enabledAccess, parseSettings, readEnvironment } from '../config.ts';
+import { CodedError } from '../errors.ts';
+import { createCatalogue } from '../gate/catalogue.ts';
+import { explainCall } from '../gate/explain.ts';
+import { openPolicy } from '../policy/policy.ts';
+import { allowlistFor } from '../services.ts';
+import type { Settings } from '../settings.ts';
+import { TOOLSETS } from '../tools/toolsets.ts';
+import { readPolicy } from './load-config.ts';
+
+const RULE_SETTINGS = /^(?:GITLAB_ALLOWED_|GITLAB_(?:READ|WRITE|DESTRUCTIVE)_|MCP_TOOLSETS)/;
+
+/** These commands need no GitLab and no credential, so only the settings that hold rules must be right. */
+function ruleSettings(): Settings {
+  const { settings, problems } = parseSettings(readEnvironment());
+  const relevant = problems.filter((problem) => RULE_SETTINGS.test(problem));
+  if (relevant.length > 0) throw new CodedError('invalid_settings', relevant.join('\n'));
+  return settings;
+}
+
+export async function policyCheck(args: string[]): Promise<number> {
+  const { positionals } = parseArgs({ args, allowPositionals: true });
+  const files = positionals.length > 0 ? positionals : [ruleSettings().MCP_POLICY_FILE];
+  for (const file of files) {
+    if (!file) throw new CodedError('invalid_argument', 'Name the policy file, or set MCP_POLICY_FILE.');
+    const { hasTeams, teamNames, keys, guardrails } = await readPolicy(file);
+    const teams = hasTeams
+      ? `teams: ${teamNames.join(', ') || 'none, so nobody is admitted'}`
+      : 'nobody is limited by team';
+    process.stdout.write(
+      `${file} is valid: ${teams}; keys: ${keys.length}; guardrail rules: ${guardrails?.length ?? 0}.\n`,
+    );
+  }
+  return 0;
+}
+
+export async function policyExplain(args: string[]): Promise<number> {
+  const one = { type: 'string' } as const;
+  const many = { type: 'string', multiple: true } as const;
+  const { values, positionals } = parseArgs({
+    args,
+    allowPositionals: true,
+    options: { subject: one, key: one, group: many, tool: one, project: one, branch: one, path: many },
+  });
+  const { tool, group: groups = [], path: paths = [] } = values;
+  if (!tool || !(values.subject || values.key || groups.length > 0)) {
+    throw new CodedError('invalid_argument', 'Give --tool, and who calls it: --subject, --group or --key.');
+  }
+  const settings = ruleSettings();
+  const file = positionals[0] ?? settings.MCP_POLICY_FILE;
+  const enabled = enabledAccess(settings);
+  const { allowed, steps } = explainCall(
+    {
+      policy: file ? await readPolicy(file) : openPolicy(),
+      allowlist: allowlistFor(settings),
+      catalogue: createCatalogue(TOOLSETS, settings.MCP_TOOLSETS, enabled),
+      enabled,
+    },
+    { ...values, tool, groups, paths },
+  );
+  const lines = steps.map((step) => `${step.allowed ? 'yes' : 'no '}  ${step.check}: ${step.reason}\n`);
+  process.stdout.write(
+    `${lines.join('')}${allowed ? 'Allowed, for a credential that holds the scope.' : 'Refused.'}\n`,
+  );
+  return allowed ? 0 : 1;
+}
