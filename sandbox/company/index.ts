@@ -1,4 +1,6 @@
 import type { StandInGitLab } from '../gitlab/server.ts';
+import { seedCollaboration } from './collaboration.ts';
+import { seedDelivery } from './delivery.ts';
 import { seedOtherProjects } from './other-projects.ts';
 import { seedPeople } from './people.ts';
 import { seedShop } from './shop.ts';
@@ -8,6 +10,8 @@ const STEPS: readonly ((gitlab: StandInGitLab) => Promise<void>)[] = [
   seedPeople,
   seedShop,
   seedOtherProjects,
+  seedCollaboration,
+  seedDelivery,
 ];
 
 /** Fills an empty GitLab with Acme, a small made-up company. */

@@ -136,3 +136,11 @@ export function applyDiscount(subtotal: number, code: string): number {
   return subtotal - (subtotal * percentOff[code]) / 100;
 }
 `;
+
+export const DISCOUNTS_TEST = `import { expect, test } from 'vitest';
+import { applyDiscount } from '../src/discounts.js';
+
+test('ignores an unknown code', () => {
+  expect(applyDiscount(1200, 'NOPE')).toBe(1200);
+});
+`;

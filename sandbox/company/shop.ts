@@ -47,6 +47,6 @@ export async function seedShop(gitlab: StandInGitLab): Promise<void> {
     branch: 'discount-codes',
     from: 'main',
     message: 'Add discount codes',
-    create: { 'src/discounts.ts': files.DISCOUNTS },
+    create: { 'src/discounts.ts': files.DISCOUNTS, 'test/discounts.test.ts': files.DISCOUNTS_TEST },
   });
 }

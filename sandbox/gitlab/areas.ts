@@ -1,3 +1,5 @@
+import { COLLABORATION_AREAS } from './collaboration/areas.ts';
+import { DELIVERY_AREAS } from './delivery/areas.ts';
 import type { Router } from './http/router.ts';
 import type { Instance } from './model/instance.ts';
 import { commitWriteRoutes } from './routes/commit-writes.ts';
@@ -30,4 +32,6 @@ export const AREAS: readonly ((api: Router, gitlab: Instance) => void)[] = [
   userRoutes,
   groupRoutes,
   memberRoutes,
+  ...COLLABORATION_AREAS,
+  ...DELIVERY_AREAS,
 ];
