@@ -7,11 +7,8 @@ import {
   MergeRequestApprovals,
   MergeRequests,
   Pipelines,
-  ProjectLabels,
-  ProjectMilestones,
   ProjectReleases,
   Projects,
-  ProjectWikis,
   Tags,
 } from '@gitbeaker/rest';
 import type { Query } from './endpoint.ts';
@@ -25,14 +22,11 @@ const RESOURCES = {
   issueLinks: IssueLinks,
   issues: Issues,
   jobs: Jobs,
-  labels: ProjectLabels,
   mergeRequests: MergeRequests,
-  milestones: ProjectMilestones,
   pipelines: Pipelines,
   releases: ProjectReleases,
   settings: Projects,
   tags: Tags,
-  wikis: ProjectWikis,
 };
 
 /** A resource's methods that take a project first, without it. The caller names the reply's shape. */

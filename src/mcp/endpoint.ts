@@ -10,9 +10,8 @@ import {
   WebStandardStreamableHTTPServerTransport,
 } from '@modelcontextprotocol/server';
 import { DirectTransport } from './direct.ts';
-import type { Exchange, ServerFactory } from './server.ts';
+import { type Exchange, MODERN_REVISION, type ServerFactory } from './server.ts';
 
-const MODERN_REVISION = '2026-07-28';
 const LEGACY = 'legacy';
 
 export interface Posted {
@@ -55,8 +54,12 @@ function webRequest({ headers: { version, method, name } }: Posted): Request {
 
 /** Answers a POST of either protocol era, always with JSON, so that HTTP can choose the status and the framing. */
 export function createEndpoint(createServer: ServerFactory): (posted: Posted) => Promise<Answer> {
-  const newServer = (): Server =>
-    createServer((context) => context.http?.authInfo?.extra?.exchange as Exchange);
+  function newServer(): Server {
+    const server = createServer((context) => context.http?.authInfo?.extra?.exchange as Exchange);
+    // The exchange's signal cancels. The SDK would instead leave a cancelled request's POST unanswered.
+    server.removeNotificationHandler('notifications/cancelled');
+    return server;
+  }
   const direct = {
     [LEGACY]: new DirectTransport(newServer(), { era: 'legacy' }),
     [MODERN_REVISION]: new DirectTransport(newServer(), { era: 'modern', revision: MODERN_REVISION }),

@@ -4,6 +4,7 @@ import {
   ProtocolErrorCode,
   Server,
   type ServerContext,
+  SUPPORTED_PROTOCOL_VERSIONS,
   type Tool as ListedTool,
 } from '@modelcontextprotocol/server';
 import type { CallRequest } from '../gate/call.ts';
@@ -22,9 +23,11 @@ export interface Exchange extends Omit<CallRequest, 'tool' | 'args' | 'progress'
 
 export type ServerFactory = (exchangeOf: (context: ServerContext) => Exchange) => Server;
 
+export const MODERN_REVISION = '2026-07-28';
+const REVISIONS = [...SUPPORTED_PROTOCOL_VERSIONS, MODERN_REVISION];
 const TRACEPARENT = /^[\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}$/;
 
-export function resultOf({ text, image, structured, failed, challenge }: Outcome): CallToolResult {
+function resultOf({ text, image, structured, failed, challenge }: Outcome): CallToolResult {
   const result: CallToolResult = { content: [{ type: 'text', text }] };
   if (image) result.content.push({ type: 'image', data: image.base64, mimeType: image.mimeType });
   if (structured) result.structuredContent = structured;
@@ -56,7 +59,11 @@ export function createServerFactory(
   return (exchangeOf) => {
     const server = new Server(
       { name: 'gitlab-mcp', title: 'GitLab', version: VERSION },
-      { capabilities: { tools: {}, prompts: {} }, instructions: INSTRUCTIONS },
+      {
+        capabilities: { tools: {}, prompts: {} },
+        instructions: INSTRUCTIONS,
+        supportedProtocolVersions: REVISIONS,
+      },
     );
     server.setRequestHandler('tools/list', () => ({ tools: (tools ??= toolList(catalogue, scopes)) }));
     server.setRequestHandler('prompts/list', () => ({ prompts: prompts.listed }));

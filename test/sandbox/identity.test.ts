@@ -5,6 +5,7 @@ import { afterAll, describe, expect, test, vi } from 'vitest';
 import { startIdentityProvider } from '../../sandbox/identity/server.ts';
 import { resourceMetadata } from '../../src/auth/metadata.ts';
 import { authenticatorFor, RESOURCE, SCOPES } from '../auth/setup.ts';
+import { oauthProvider } from '../support/oauth.ts';
 
 const printed = [vi.spyOn(console, 'warn'), vi.spyOn(console, 'info')];
 const idp = await startIdentityProvider();
@@ -17,26 +18,7 @@ const fetchFn = async (url, init) =>
     : Response.json(resourceMetadata({ resource: RESOURCE, issuer: idp.issuer, scopes: SCOPES }));
 
 function oauthClient(sdk, name = 'Test') {
-  const saved = {};
-  const redirectUrl = 'http://localhost:9/callback';
-  const provider = {
-    redirectUrl,
-    clientMetadata: {
-      client_name: name,
-      redirect_uris: [redirectUrl],
-      grant_types: ['authorization_code', 'refresh_token'],
-      token_endpoint_auth_method: 'none',
-    },
-    clientInformation: () => saved.client,
-    saveClientInformation: (client) => void (saved.client = client),
-    tokens: () => saved.tokens,
-    saveTokens: (tokens) => void (saved.tokens = tokens),
-    codeVerifier: () => saved.verifier,
-    saveCodeVerifier: (verifier) => void (saved.verifier = verifier),
-    discoveryState: () => saved.discovery,
-    saveDiscoveryState: (state) => void (saved.discovery = state),
-    redirectToAuthorization: (url) => void (saved.url = url),
-  };
+  const { provider, saved } = oauthProvider(name);
   const auth = (options) => sdk.auth(provider, { serverUrl: RESOURCE, fetchFn, ...options });
   async function logIn(scope) {
     saved.tokens = undefined;

@@ -1,23 +1,19 @@
-import { SWITCHES } from '../../config.ts';
 import { CodedError } from '../../errors.ts';
-import type { Caller } from '../../gate/caller.ts';
+import { type Caller, missingScopes, switchThatIsOff } from '../../gate/caller.ts';
 import type { Fields, Reply } from '../../gate/reply.ts';
 import { defineTool } from '../../gate/tool.ts';
 import { at } from '../../gitlab/endpoint.ts';
 import type { Loose } from '../../gitlab/rest.ts';
-import { type Access, ACCESS_CLASSES, classesNeededFor } from '../../principal.ts';
+import { type Access, ACCESS_CLASSES } from '../../principal.ts';
 import { ifAny } from '../views.ts';
 
 const MOST_LISTED = 50;
 
-function verdictOn(access: Access, { enabled, principal, scopes }: Caller): string {
-  const classes = classesNeededFor(access);
-  const off = classes.find((each) => !enabled.includes(each));
-  if (off) return `no: ${SWITCHES[off]} is off on this server`;
-  const missing = classes.filter((each) => !principal.access.has(each));
-  return missing.length > 0
-    ? `no: you lack the scope ${missing.map((each) => scopes[each]).join(' and ')}`
-    : 'yes';
+function verdictOn(access: Access, caller: Caller): string {
+  const off = switchThatIsOff(access, caller.enabled);
+  if (off) return `no: ${off} is off on this server`;
+  const missing = missingScopes(access, caller);
+  return missing ? `no: you lack the scope ${missing}` : 'yes';
 }
 
 /** Only the allowlist entries that the caller's teams share: the others are not theirs to know of. */

@@ -20,6 +20,16 @@ const mergeRequestInput = z.object({
   draft: z.boolean().optional(),
 });
 
+const input = {
+  branch: branchName,
+  base: commitSha.optional().describe('The commit that you read; needed to touch existing files'),
+  start: ref.optional().describe('Ref that a new branch comes from'),
+  message: z.string().max(50_000),
+  changes: z.array(changeInput).min(1).max(100),
+  merge_request: mergeRequestInput.optional().describe('Also open a merge request'),
+  dry_run: z.boolean().optional(),
+};
+
 async function resolveBase(project: Project, base: string): Promise<string> {
   const commit = await findCommit(project, base);
   // GitLab's own check passes for a commit that it does not know, and a branch can be named like one.
@@ -75,6 +85,85 @@ async function propose(
   }
 }
 
+async function commitAndPropose(
+  args: z.output<z.ZodObject<typeof input>>,
+  context: ProjectContext,
+): Promise<Reply> {
+  const { project, guard, caller } = context;
+  const { branch, start, merge_request: proposal } = args;
+  const changes = await readChanges(project, args.changes);
+  const paths = touchedPaths(changes);
+  guard.checkWrite(paths.join('\n'), undefined, 'the list of paths');
+  if (changes.some(({ action }) => action === 'delete')) context.require('destructive', 'delete a file');
+  if (!args.base && existingFiles(changes).size > 0) {
+    throw new CodedError(
+      'invalid_argument',
+      'base is missing. To change existing files, give the commit that read_files named when you read them.',
+    );
+  }
+
+  const [existing, base, startBranch] = await Promise.all([
+    findBranch(project, branch),
+    args.base && resolveBase(project, args.base),
+    proposal && start && start !== branch ? findBranch(project, start) : undefined,
+  ]);
+  const target = proposal?.target ?? startBranch?.name ?? defaultRef(project);
+  if (proposal && target === branch) {
+    throw new CodedError(
+      'invalid_argument',
+      `A merge request cannot go from ${branch} to itself. Commit to a new branch, or name another target.`,
+    );
+  }
+  const tip = existing?.commit.id;
+  const parent = tip ?? (await startingCommit(project, base, start));
+  const ciFile = existing?.protected === false ? undefined : await ciFileAmong(project, paths, parent);
+  if (ciFile && (existing || (await wouldBeProtected(project, branch)))) {
+    context.require('destructive', `change CI configuration (${ciFile}) on a protected branch`);
+  }
+  await project.authorizeRef({ branch }, () => paths);
+
+  const fingerprint = fingerprintOf(caller, { branch, base, message: args.message }, changes);
+  const message = withTrailers(args.message, caller, fingerprint);
+  const committer = new Committer({
+    project,
+    guard,
+    branch,
+    base,
+    start: parent,
+    changes,
+    message,
+    fingerprint,
+    dryRun: !!args.dry_run,
+  });
+  const { commit, isNewBranch, earlier } = await committer.run(tip);
+  const summary = { branch, new_branch: ifSet(isNewBranch), files: paths.length };
+  if (!commit) return { data: { dry_run: 'Every change applies. Nothing was committed.', ...summary } };
+
+  const proposed =
+    proposal &&
+    (await propose(context, {
+      title: args.message.split(/\r?\n/)[0]!.slice(0, 240),
+      ...proposal,
+      source: branch,
+      target,
+    }));
+  const note = earlier
+    ? 'An earlier call with the same changes made this commit. No second one was made.'
+    : undefined;
+  return {
+    changed: `branch ${branch}${proposed?.iid ? `, merge request !${proposed.iid}` : ''}`,
+    commit,
+    failed: proposed && 'error' in proposed.data,
+    data: {
+      commit,
+      ...summary,
+      url: `${project.url}/-/commit/${commit}`,
+      note,
+      merge_request: proposed?.data,
+    },
+  };
+}
+
 export const commitChanges = projectTool({
   name: 'commit_changes',
   title: 'Commit changes',
@@ -83,88 +172,7 @@ export const commitChanges = projectTool({
   checksOwnText: ['changes'],
   description:
     'Make up to 100 file changes in one commit, or none; prefer edit to replace. Creates `branch` if it is new. Refuses if a touched file changed since `base`. Safe to send again.',
-  input: {
-    branch: branchName,
-    base: commitSha.optional().describe('The commit that you read; needed to touch existing files'),
-    start: ref.optional().describe('Ref that a new branch comes from'),
-    message: z.string().max(50_000),
-    changes: z.array(changeInput).min(1).max(100),
-    merge_request: mergeRequestInput.optional().describe('Also open a merge request'),
-    dry_run: z.boolean().optional(),
-  },
-  async run(args, context): Promise<Reply> {
-    const { project, guard, caller } = context;
-    const { branch, start, merge_request: proposal } = args;
-    const changes = await readChanges(project, args.changes);
-    const paths = touchedPaths(changes);
-    guard.checkWrite(paths.join('\n'), undefined, 'the list of paths');
-    if (changes.some(({ action }) => action === 'delete')) context.require('destructive', 'delete a file');
-    if (!args.base && existingFiles(changes).size > 0) {
-      throw new CodedError(
-        'invalid_argument',
-        'base is missing. To change existing files, give the commit that read_files named when you read them.',
-      );
-    }
-
-    const [existing, base, startBranch] = await Promise.all([
-      findBranch(project, branch),
-      args.base && resolveBase(project, args.base),
-      proposal && start && start !== branch ? findBranch(project, start) : undefined,
-    ]);
-    const target = proposal?.target ?? startBranch?.name ?? defaultRef(project);
-    if (proposal && target === branch) {
-      throw new CodedError(
-        'invalid_argument',
-        `A merge request cannot go from ${branch} to itself. Commit to a new branch, or name another target.`,
-      );
-    }
-    const tip = existing?.commit.id;
-    const parent = tip ?? (await startingCommit(project, base, start));
-    const ciFile = existing?.protected === false ? undefined : await ciFileAmong(project, paths, parent);
-    if (ciFile && (existing || (await wouldBeProtected(project, branch)))) {
-      context.require('destructive', `change CI configuration (${ciFile}) on a protected branch`);
-    }
-    await project.authorizeRef({ branch }, () => paths);
-
-    const fingerprint = fingerprintOf(caller, { branch, base, message: args.message }, changes);
-    const message = withTrailers(args.message, caller, fingerprint);
-    const committer = new Committer({
-      project,
-      guard,
-      branch,
-      base,
-      start: parent,
-      changes,
-      message,
-      fingerprint,
-      dryRun: !!args.dry_run,
-    });
-    const { commit, isNewBranch, earlier } = await committer.run(tip);
-    const summary = { branch, new_branch: ifSet(isNewBranch), files: paths.length };
-    if (!commit) return { data: { dry_run: 'Every change applies. Nothing was committed.', ...summary } };
-
-    const proposed =
-      proposal &&
-      (await propose(context, {
-        title: args.message.split(/\r?\n/)[0]!.slice(0, 240),
-        ...proposal,
-        source: branch,
-        target,
-      }));
-    const note = earlier
-      ? 'An earlier call with the same changes made this commit. No second one was made.'
-      : undefined;
-    return {
-      changed: `branch ${branch}${proposed?.iid ? `, merge request !${proposed.iid}` : ''}`,
-      commit,
-      failed: proposed && 'error' in proposed.data,
-      data: {
-        commit,
-        ...summary,
-        url: `${project.url}/-/commit/${commit}`,
-        note,
-        merge_request: proposed?.data,
-      },
-    };
-  },
+  input,
+  run: (args, context) =>
+    context.inTurn(`branch ${context.project.id} ${args.branch}`, () => commitAndPropose(args, context)),
 });

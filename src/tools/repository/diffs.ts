@@ -1,5 +1,5 @@
 import { code, type Fields } from '../../gate/reply.ts';
-import { cutToFit } from '../../gate/tokens.ts';
+import { partsOf } from '../../gate/tokens.ts';
 import type { Loose } from '../../gitlab/rest.ts';
 import type { Guard } from '../../guardrails/guardrails.ts';
 
@@ -72,12 +72,7 @@ export function diffRows(file: FileDiff, guard: Guard): Fields[] {
     const missing = `${flagged ? 'GitLab left this diff out as too large' : 'GitLab gave no diff, but the content may have changed'}. Use read_files at both commits.`;
     return [{ path, change, missing: unflagged ? undefined : missing }];
   }
-  let rest = diffLines(guard.maskFragment(file.diff)).map(numbered).join('');
-  const parts: string[] = [];
-  while (rest !== '') {
-    parts.push(cutToFit(rest, PART_TOKENS));
-    rest = rest.slice(parts.at(-1)!.length);
-  }
+  const parts = partsOf(diffLines(guard.maskFragment(file.diff)).map(numbered).join(''), PART_TOKENS);
   if (parts.length === 0) parts.push(guard.maskFragment(file.diff).slice(0, LONGEST_LINE));
   return parts.map((part, index) => ({
     path,

@@ -1,0 +1,143 @@
+import { randomUUID } from 'node:crypto';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { classesNeededFor } from '../../src/principal.ts';
+import { TOOLSETS } from '../../src/tools/toolsets.ts';
+import { tokensIn } from '../support/replies.ts';
+import { newRepository } from '../support/repositories.ts';
+import { useStack } from '../support/stack.ts';
+
+const stack = useStack({ company: false });
+const TOOLS = Object.values(TOOLSETS).flatMap(({ tools }) => tools);
+const samples = await Promise.all(
+  Object.keys(TOOLSETS).map((name) => import(`./${name.replace('_', '-')}.ts`)),
+);
+const CALLS = Object.assign({}, ...samples.map(({ calls }) => calls));
+const SWITCH = {
+  read: 'GITLAB_READ_ENABLED',
+  write: 'GITLAB_WRITE_ENABLED',
+  destructive: 'GITLAB_DESTRUCTIVE_ENABLED',
+};
+const TEAMS = `version: 1
+teams:
+  ours: { groups: [ours], namespaces: [ours], tools: all }
+  theirs: { groups: [theirs], namespaces: [ours-not], tools: all }
+`;
+
+const listed = async (server) =>
+  (await server.post({ jsonrpc: '2.0', id: 1, method: 'tools/list' })).json.result.tools;
+const cost = (tools) =>
+  tokensIn(tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema })));
+
+describe('every tool passes the one gate', () => {
+  const servers = {};
+  beforeAll(async () => {
+    for (const path of ['ours', 'ours-not']) await stack.gitlab.api('POST', '/groups', { name: path, path });
+    await newRepository(stack.gitlab, { a: 'a' }, { namespace: 'ours-not' });
+    for (const [access, setting] of Object.entries(SWITCH))
+      servers[access] = await stack.serve({ [setting]: 'false' });
+    servers.closed = await stack.serve({ GITLAB_ALLOWED_NAMESPACES: 'ours-not' });
+    servers.teams = await stack.serve({}, TEAMS);
+  });
+
+  test.each(TOOLS)('$name', async ({ name, access }) => {
+    const { gitlab, server } = stack;
+    const canary = `canary${randomUUID().slice(0, 8)}`;
+    const files = {
+      'README.md': `# Readme ${canary}\n`,
+      'src/app.ts': `export const app = '${canary}';\n`,
+      '.gitlab-ci.yml': 'test:\n  script: [echo]\n',
+    };
+    const { project, base: commit } = await newRepository(gitlab, files, {
+      namespace: 'ours',
+      description: canary,
+    });
+    const args = await CALLS[name]({ gitlab, project, commit, canary });
+    const given = JSON.stringify(args);
+    gitlab.requests.length = 0;
+
+    const expectNoLeak = ({ text }) => {
+      for (const secret of [canary, commit, project])
+        expect(text.includes(secret) && !given.includes(secret), text).toBe(false);
+      expect(stack.writes()).toEqual([]);
+    };
+    const expectRefused = (response, status) => {
+      expect([response.status, response.json.result.isError], response.text).toEqual([status, true]);
+      expect(gitlab.requests).toEqual([]);
+      expectNoLeak(response);
+    };
+
+    expectRefused(await server.postCall(name, args, null), 401);
+    for (const lacking of classesNeededFor(access)) {
+      const scope = Object.keys(SWITCH)
+        .filter((each) => each !== lacking)
+        .map((each) => `gitlab.${each}`)
+        .join(' ');
+      expectRefused(await server.postCall(name, args, { scope }), 403);
+      expectRefused(await servers[lacking].postCall(name, args), 200);
+      expect((await listed(servers[lacking])).map((tool) => tool.name)).not.toContain(name);
+    }
+    if (name !== 'whoami')
+      expectRefused(await servers.teams.postCall(name, args, { groups: ['strangers'] }), 200);
+
+    for (const response of [
+      await servers.closed.postCall(name, args),
+      await servers.teams.postCall(name, args, { groups: ['theirs'] }),
+    ]) {
+      expect(response.status).toBe(200);
+      expectNoLeak(response);
+      if (given.includes(project) || access !== 'read')
+        expect(response.json.result.isError, response.text).toBe(true);
+    }
+
+    const allowed = await servers.teams.postCall(name, args, { groups: ['ours'] });
+    expect(allowed.json.result.isError, allowed.text).toBeUndefined();
+    expect(allowed.text).not.toContain(gitlab.adminToken);
+    const changes = stack.writes().filter(({ path }) => !path.endsWith('/ci/lint'));
+    expect(changes.length > 0).toBe(access !== 'read');
+    const intents = servers.teams
+      .auditRecords()
+      .filter(({ action, detail }) => action === name && detail.kind === 'intent');
+    expect(intents).toHaveLength(access === 'read' ? 0 : 1);
+  });
+});
+
+describe('the tool list', () => {
+  function expectPortable(schema, where) {
+    expect(['object', 'array', 'string', 'integer', 'number', 'boolean'], where).toContain(schema.type);
+    expect(
+      Object.keys(schema).filter(
+        (key) => !['type', 'description', 'enum', 'default', 'items', 'properties', 'required'].includes(key),
+      ),
+      where,
+    ).toEqual([]);
+    if (schema.type === 'array') expectPortable(schema.items, `${where}[]`);
+    for (const [name, each] of Object.entries(schema.properties ?? {}))
+      expectPortable(each, `${where}.${name}`);
+  }
+
+  test('has short names, true hints and schemas that every client accepts', async () => {
+    const tools = await listed(stack.server);
+    expect(tools).toHaveLength(58);
+    for (const { name, title, annotations, inputSchema, securitySchemes } of tools) {
+      const { access } = TOOLS.find((tool) => tool.name === name);
+      expect([name, title]).toEqual([expect.stringMatching(/^[a-z_]{1,21}$/), expect.stringMatching(/\w/)]);
+      expect(annotations.readOnlyHint).toBe(access === 'read');
+      if (access !== 'write') expect(annotations.destructiveHint).toBe(access === 'destructive');
+      expect(securitySchemes[0].scopes).toEqual(classesNeededFor(access).map((each) => `gitlab.${each}`));
+      expectPortable(inputSchema, name);
+    }
+  });
+
+  test('stays within its token budgets', async () => {
+    const defaults = await listed(await stack.serve({ MCP_TOOLSETS: undefined }));
+    expect(defaults).toHaveLength(30);
+    expect(cost(defaults)).toBeLessThanOrEqual(5000);
+    expect(cost(await listed(stack.server))).toBeLessThanOrEqual(10_000);
+  });
+
+  test('leaves out, and refuses, a toolset that was not chosen', async () => {
+    const server = await stack.serve({ MCP_TOOLSETS: 'Merge-Requests; wiki' });
+    expect(await listed(server)).toHaveLength(8);
+    expect((await server.postCall('whoami')).text).toContain('add projects to MCP_TOOLSETS');
+  });
+});

@@ -1,0 +1,304 @@
+import { writeFileSync } from 'node:fs';
+import { describe, expect, test, vi } from 'vitest';
+import { createApiKey, formatApiKey } from '../../src/auth/api-keys.ts';
+import { allPages, field, rows } from '../support/replies.ts';
+import { newRepository } from '../support/repositories.ts';
+import { toolCall, useStack } from '../support/stack.ts';
+
+const stack = useStack();
+const api = (...request) => stack.gitlab.api(...request);
+const alice = async (settings, policy?) => (await stack.serve(settings, policy)).as();
+const paths = async (assistant, args = {}) =>
+  (await allPages(assistant, 'list_projects', args))
+    .flatMap((page) => rows(page, 'projects').map(({ path }) => path))
+    .toSorted((a, b) => a.localeCompare(b));
+const commit = (project, branch, path) =>
+  [
+    'commit_changes',
+    { project, branch, message: 'Add', changes: [{ action: 'create', path, content: 'x' }] },
+  ] as const;
+const tokenOf = async (username) => {
+  const [{ id }] = await api('GET', `/users?username=${username}`);
+  return (await api('POST', `/users/${id}/personal_access_tokens`, { name: 'test', scopes: ['api'] })).token;
+};
+
+describe('allowlists', () => {
+  test('a closed project looks like a missing one, however it is named', async () => {
+    const server = await stack.serve({ GITLAB_ALLOWED_PROJECTS: 'Acme/Shop' });
+    const assistant = await server.as();
+    const missing = (await assistant.fails('get_project', { project: 'acme/none' })).replace(
+      'acme/none',
+      'X',
+    );
+    for (const [typed, name] of [
+      [2, '2'],
+      ['acme/shop-admin'],
+      ['acme%2Fshop-admin'],
+      [`${stack.gitlab.url}/acme/shop-admin/-/issues/1`],
+    ]) {
+      expect(
+        (await assistant.fails('get_project', { project: typed })).replace(name ?? 'acme/shop-admin', 'X'),
+      ).toBe(missing);
+    }
+    expect(await paths(assistant, { search: 'shop' })).toEqual(['acme/shop']);
+    expect((await server.postCall('get_project', { project: 2 })).status).toBe(200);
+    await vi.waitFor(() =>
+      expect(server.auditRecords().at(-1)).toMatchObject({
+        target: 'acme/shop-admin',
+        detail: { kind: 'refusal', code: 'not_allowed' },
+      }),
+    );
+  });
+
+  test('a move is decided by where the project is now, and a write looks afresh', async () => {
+    await api('POST', '/groups', { name: 'acme-secret', path: 'acme-secret' });
+    const assistant = await alice({ GITLAB_ALLOWED_NAMESPACES: 'acme' });
+    const leaving = await newRepository(stack.gitlab, { a: '1' });
+    const arriving = await newRepository(stack.gitlab, { a: '1' }, { namespace: 'acme-secret' });
+    await assistant.ok('get_project', { project: leaving.id });
+    await api('PUT', `/projects/${leaving.id}/transfer`, { namespace: 'acme-secret' });
+    await api('PUT', `/projects/${arriving.id}/transfer`, { namespace: 'acme' });
+    expect(await assistant.fails('get_project', { project: leaving.project })).toContain('not found');
+    expect(await assistant.fails(...commit(leaving.id, 'main', 'n'))).toContain('not found');
+    expect(await assistant.fails('create_project', { name: 'n', namespace: 'acme-secret' })).toContain(
+      'not found',
+    );
+    expect(await assistant.fails('create_project', { name: 'n' })).toContain('not found');
+    expect(stack.writes()).toEqual([]);
+    await assistant.ok(...commit(arriving.project, 'main', 'n'));
+    expect(rows(await assistant.ok('lookup', { kind: 'groups' }), 'groups').map(({ path }) => path)).toEqual([
+      'acme',
+      'acme/platform',
+    ]);
+  });
+
+  test('a listing asks only for what is open, and gives each project once', async () => {
+    const assistant = await alice({
+      GITLAB_ALLOWED_NAMESPACES: 'acme/platform, gone',
+      GITLAB_ALLOWED_PROJECTS: 'acme/shop acme/handbook acme/platform/infrastructure acme/gone',
+    });
+    expect(await paths(assistant, { limit: 1 })).toEqual([
+      'acme/handbook',
+      'acme/platform/infrastructure',
+      'acme/shop',
+    ]);
+    expect(await paths(assistant, { namespace: 'acme/platform' })).toEqual(['acme/platform/infrastructure']);
+    expect(stack.gitlab.requests.filter(({ path }) => path === '/projects')).toEqual([]);
+  });
+
+  test('a fork does not name a closed upstream', async () => {
+    const fork = await api('POST', '/projects/acme%2Fshop-admin/fork', {
+      namespace_path: 'acme/platform',
+      path: 'copy',
+      name: 'copy',
+    });
+    expect(field(await stack.ok('get_project', { project: fork.id }), 'fork_of')).toBe('acme/shop-admin');
+    expect(
+      field(
+        await (
+          await alice({ GITLAB_ALLOWED_NAMESPACES: 'acme/platform' })
+        ).ok('get_project', { project: fork.id }),
+        'fork_of',
+      ),
+    ).toBeUndefined();
+  });
+
+  test("without one, a stranger's public project can be read but not listed or written", async () => {
+    await api('POST', '/groups', { name: 'Stranger', path: 'stranger', visibility: 'public' });
+    const { project } = await newRepository(
+      stack.gitlab,
+      { a: '1' },
+      { namespace: 'stranger', visibility: 'public' },
+    );
+    const server = await stack.serve({ GITLAB_TOKEN: await tokenOf('alice') });
+    const assistant = await server.as();
+    await assistant.ok('get_project', { project });
+    expect(await paths(assistant)).not.toContain(project);
+    expect(await assistant.fails('create_issue', { project, title: 'Private code' })).toContain(
+      'not a member',
+    );
+    expect(stack.writes()).toEqual([]);
+    expect(server.logs.join('')).toContain('No allowlist is set');
+  });
+});
+
+describe('policy', () => {
+  const TEAMS = `version: 1
+teams:
+  docs:
+    groups: [writers]
+    keys: [bot]
+    namespaces: [acme]
+    tools: all
+    branches: ['ai/*']
+    paths: ['docs/**']
+`;
+
+  test('branch and path rules hold, and whoami says why', async () => {
+    const { project, base } = await newRepository(stack.gitlab, { 'docs/a.md': 'a', 'app.ts': 'b' });
+    const server = await stack.serve({}, TEAMS);
+    const writer = await server.as({ groups: ['writers'] });
+    expect(await writer.fails(...commit(project, 'main', 'docs/b.md'))).toMatch(/docs.*branches/);
+    expect(await writer.fails(...commit(project, 'ai/x', 'docs/../app2.ts'))).toContain('".."');
+    expect(await writer.fails('create_branch', { project, branch: 'release' })).toContain('policy');
+    expect(await writer.fails('update_project', { project, default_branch: 'ai/x' })).toContain('policy');
+    for (const [path, to] of [
+      ['app.ts', 'docs/app.ts'],
+      ['docs/a.md', 'a.md'],
+    ]) {
+      expect(
+        await writer.fails('commit_changes', {
+          project,
+          branch: 'ai/x',
+          base,
+          message: 'Move',
+          changes: [{ action: 'move', path, to }],
+        }),
+      ).toContain('paths');
+    }
+    expect(stack.writes()).toEqual([]);
+    await writer.ok(...commit(project, 'ai/x', 'docs/b.md'));
+    expect(await writer.ok('whoami')).toContain('docs/**');
+
+    const outsider = await server.as({ sub: 'mallory' });
+    expect(await outsider.fails('list_projects')).toContain('no team');
+    expect(field(await outsider.ok('whoami'), 'policy')).toContain('no team');
+  });
+
+  test('a reload takes effect and is recorded', async () => {
+    const server = await stack.serve({}, TEAMS);
+    const writer = await server.as({ groups: ['writers'] });
+    await writer.ok('list_projects');
+    writeFileSync(server.policyPath, TEAMS.replace('writers', 'others'));
+    await vi.waitUntil(async () => (await writer.call('list_projects')).isError, {
+      timeout: 20_000,
+      interval: 250,
+    });
+    await vi.waitFor(() =>
+      expect(server.auditRecords().map(({ action }) => action)).toContain('admin.policy_reload'),
+    );
+  });
+
+  test('an API key is held to its scopes and team, and a tool can be kept for it', async () => {
+    const { secret, key } = createApiKey({
+      name: 'bot',
+      scopes: ['read'],
+      expires: new Date(Date.now() + 86_400_000),
+    });
+    const server = await stack.serve(
+      { MCP_API_KEYS: formatApiKey(key) },
+      `${TEAMS}tool_keys:\n  list_refs: [bot]\n`,
+    );
+    const asKey = (...call) => server.post(toolCall(...call), { authorization: `Bearer ${secret}` });
+    expect((await asKey('list_refs', { project: 'acme/shop' })).json.result.isError).toBeUndefined();
+    expect((await asKey(...commit('acme/shop', 'ai/x', 'docs/a'))).status).toBe(403);
+    expect(
+      await (
+        await server.as({ sub: 'key:bot', groups: ['writers'] })
+      ).fails('list_refs', { project: 'acme/shop' }),
+    ).toContain('named API keys');
+  });
+
+  test('guardrail rules deny input, mask text and redact fields', async () => {
+    const rules =
+      "version: 1\nguardrails:\n  - tools: [list_projects]\n    deny: [{ pattern: 'payroll', message: Not here. }]\n    mask: [{ name: word, pattern: 'storefront' }]\n    redact: [default_branch]\n";
+    const assistant = await alice({}, rules);
+    expect(await assistant.fails('list_projects', { search: 'payroll' })).toContain('Not here.');
+    expect(stack.gitlab.requests).toEqual([]);
+    expect(rows(await assistant.ok('list_projects', { search: 'catalogue' }), 'projects')).toMatchObject([
+      { default_branch: '[masked:field]', description: expect.stringContaining('The [masked:word]') },
+    ]);
+    expect(await assistant.ok('get_project', { project: 'acme/shop' })).toContain('The storefront');
+  });
+});
+
+describe('acting as the person', () => {
+  const BY_IDENTITY = { GITLAB_SUDO_ENABLED: 'true', GITLAB_SUDO_PROVIDER: 'openid_connect' };
+  const asAdministrator = () =>
+    stack.gitlab.requests.filter(({ path, headers }) => !headers.sudo && path !== '/users');
+
+  test("GitLab's own permissions and history apply", async () => {
+    const { project, git } = await newRepository(stack.gitlab, { a: '1' });
+    const server = await stack.serve(BY_IDENTITY);
+    expect(await (await server.as({ sub: 'carol' })).fails(...commit(project, 'work', 'n'))).toContain(
+      'does not permit',
+    );
+    await (await server.as({ sub: 'bob' })).ok(...commit(project, 'work', 'n'));
+    expect(git('log', '-1', '--format=%ae %(trailers:key=Requested-by)', 'work')).toBe('bob@acme.example');
+    expect(asAdministrator()).toEqual([]);
+  });
+
+  test('nothing cached crosses between people', async () => {
+    await api('POST', '/groups', { name: 'Board', path: 'board' });
+    const { project } = await newRepository(stack.gitlab, undefined, { namespace: 'board' });
+    await api('POST', '/groups/board/members', {
+      user_id: (await api('GET', '/users?username=alice'))[0].id,
+      access_level: 30,
+    });
+    const server = await stack.serve(BY_IDENTITY);
+    const [alice, bob] = await Promise.all([server.as(), server.as({ sub: 'bob' })]);
+    await alice.ok('get_project', { project });
+    expect(await bob.fails('get_project', { project })).toContain('not found');
+  });
+
+  test.each([
+    [
+      BY_IDENTITY,
+      { sub: 'nobody', preferred_username: 'root', email: 'bob@acme.example', email_verified: true },
+      false,
+    ],
+    [BY_IDENTITY, { sub: 'BOB' }, false],
+    [{ GITLAB_SUDO_ENABLED: 'true' }, { sub: 'x', email: 'Bob@acme.example', email_verified: true }, true],
+    [
+      { GITLAB_SUDO_ENABLED: 'true' },
+      { sub: 'bob', email: 'bob@acme.example', email_verified: false },
+      false,
+    ],
+    [{ GITLAB_SUDO_ENABLED: 'true' }, { sub: 'x', email: 'ob@acme.example', email_verified: true }, false],
+  ])('with %j, %j matches: %s', async (settings, claims, matches) => {
+    const { text, isError } = await (await (await stack.serve(settings)).as(claims)).call('whoami');
+    expect(isError).toBe(!matches);
+    expect(text).toContain(matches ? 'gitlab_user: bob' : 'found none');
+    expect(asAdministrator()).toEqual([]);
+  });
+});
+
+describe('audit', () => {
+  test('the intent is stored before the write, and the outcome names person, client, object and commit', async () => {
+    const { project, git } = await newRepository(stack.gitlab, { a: '1' });
+    const server = await stack.serve();
+    let atWrite;
+    stack.gitlab.faults.add({ method: 'POST', before: () => (atWrite = server.auditRecords().at(-1)) });
+    await server.postCall('commit_changes', {
+      project,
+      branch: 'main',
+      message: 'Private words',
+      changes: [{ action: 'create', path: 'n', content: 'Private words' }],
+    });
+    await server.app.close();
+    expect(atWrite).toMatchObject({
+      actor: 'alice',
+      action: 'commit_changes',
+      target: project,
+      detail: { kind: 'intent' },
+    });
+    expect(server.auditRecords().find(({ detail }) => detail.kind === 'outcome').detail).toMatchObject({
+      intent: atWrite.detail.seq,
+      result: 'done',
+      client: 'test-client',
+      object: 'branch main',
+      commit: git('rev-parse', 'main'),
+    });
+    expect(JSON.stringify([server.auditRecords(), server.logs])).not.toContain('Private words');
+  });
+
+  test.runIf(process.platform === 'linux')(
+    'with a full disk, writes are refused and reads go on',
+    async () => {
+      const assistant = await alice({ AUDIT_LOG_PATH: '/dev/full' });
+      expect(await assistant.fails(...commit('acme/shop', 'full', 'n'))).toMatch(/audit/i);
+      expect(stack.writes()).toEqual([]);
+      await assistant.ok('get_project', { project: 'acme/shop' });
+    },
+  );
+});

@@ -1,0 +1,200 @@
+import { createServer as createTlsServer } from 'node:https';
+import { createServer, request as forward } from 'node:http';
+import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { startProxy } from '../support/proxy.ts';
+import { tokensIn } from '../support/replies.ts';
+import { FAKE_TOKEN, newRepository } from '../support/repositories.ts';
+import { useStack } from '../support/stack.ts';
+import { createAuthority } from '../support/tls.ts';
+
+const stack = useStack();
+const HTML = {
+  body: `<html>${'Bad gateway. '.repeat(1500)}</html>`,
+  headers: { 'content-type': 'text/html' },
+};
+const fresh = async (settings = {}, policy?) => (await stack.serve(settings, policy)).as();
+const count = () => stack.gitlab.requests.length;
+
+async function listening(server) {
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close().closeAllConnections());
+  return server.address().port;
+}
+
+const toGitLab =
+  (rewrite = (path) => path) =>
+  (request, response) =>
+    request.pipe(
+      forward(
+        stack.gitlab.url + rewrite(request.url),
+        { method: request.method, headers: request.headers },
+        (answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
+      ),
+    );
+
+test('a read is retried through a 502 and a reset', async () => {
+  stack.gitlab.faults.add({ reply: { status: 502, ...HTML } });
+  stack.gitlab.faults.add({ drop: 'before' });
+  expect(await stack.ok('list_projects')).toContain('acme/shop');
+  expect(count()).toBe(3);
+});
+
+test.each([502, 503, 200])('an HTML page with status %i gives a short error', async (status) => {
+  stack.gitlab.faults.add({ times: Infinity, reply: { status, ...HTML } });
+  const error = await (await fresh()).fails('list_projects');
+  expect(error).toMatch(new RegExp(`${status} with an HTML page.*Try`));
+  expect(error.length).toBeLessThan(300);
+});
+
+test('a short Retry-After is waited out, and a long one is passed on', async () => {
+  stack.gitlab.faults.add({ reply: { status: 429, body: 'Retry later', headers: { 'retry-after': '1' } } });
+  await stack.ok('list_projects');
+  stack.gitlab.faults.add({ reply: { status: 429, body: 'Retry later', headers: { 'retry-after': '45' } } });
+  expect(await stack.fails('list_projects')).toContain('in 45 seconds');
+  expect(count()).toBe(3);
+});
+
+test.each([429, 502])('a write that gets %i is sent once', async (status) => {
+  stack.gitlab.faults.add({ method: 'PUT', times: Infinity, reply: { status, body: 'No' } });
+  const error = await stack.fails('update_project', { project: 'acme/shop', topics: ['a'] });
+  expect(error).toMatch(status === 502 ? /502.*outcome is unknown/ : /429.*Nothing was changed/);
+  expect(stack.writes()).toHaveLength(1);
+});
+
+test('a GitLab that hangs fails the call at the deadline', async () => {
+  stack.gitlab.faults.add({ hang: true, times: Infinity });
+  expect(await (await fresh({ GITLAB_TIMEOUT_SECONDS: '1' })).fails('list_projects')).toMatch(
+    /within|in time/,
+  );
+  expect(count()).toBe(1);
+});
+
+test('the breaker opens on 5xx alone, a refused call uses no probe, and it closes again', async () => {
+  const { ok, fails, call } = await fresh(
+    {},
+    "version: 1\nguardrails:\n  - deny: [{ pattern: 'forbidden' }]\n",
+  );
+  await Promise.all(
+    Array.from({ length: 12 }, (_, index) => fails('get_project', { project: `acme/none-${index}` })),
+  );
+  await ok('list_projects');
+  stack.gitlab.faults.add({ times: Infinity, reply: { status: 503, body: 'Down' } });
+  await Promise.all(Array.from({ length: 10 }, () => fails('list_projects')));
+  const before = count();
+  expect(await fails('list_projects')).toContain('paused');
+  stack.gitlab.faults.clear();
+  expect(await fails('list_projects', { search: 'forbidden' })).not.toContain('paused');
+  expect(count()).toBe(before);
+  await vi.waitUntil(async () => !(await call('list_projects')).isError, { timeout: 30_000, interval: 500 });
+  expect(count()).toBe(before + 1);
+});
+
+test('requests to GitLab are capped, and calls past their own cap are told when to come back', async () => {
+  const server = await stack.serve({ GITLAB_MAX_CONCURRENCY: '2', MCP_MAX_CALLS: '4' });
+  let release;
+  const held = new Promise((resolve) => (release = resolve));
+  stack.gitlab.faults.add({ times: Infinity, before: () => held });
+  const answered = [];
+  const calls = Array.from({ length: 6 }, () =>
+    server.postCall('list_projects').then((answer) => answered.push(answer)),
+  );
+  await vi.waitUntil(() => answered.length === 2 && count() >= 2, 10_000);
+  expect(count()).toBe(2);
+  release();
+  await Promise.all(calls);
+  expect(answered.map(({ status, headers }) => `${status} ${headers.get('retry-after')}`)).toEqual([
+    ...Array(2).fill('503 2'),
+    ...Array(4).fill('200 null'),
+  ]);
+});
+
+test('a 50 MB file and an oversized JSON reply both give a bounded answer', async () => {
+  const { project } = await newRepository(stack.gitlab, {
+    'big.log': 'a line of a very large file\n'.repeat(1_800_000),
+  });
+  const reply = await stack.ok('read_files', { project, paths: ['big.log'] });
+  expect(tokensIn(reply)).toBeLessThan(8800);
+  expect(reply).toMatch(/bytes: 50400000[^]*for the rest.*big\.log#L\d+-$/);
+  stack.gitlab.faults.add({ reply: { status: 200, body: ['x'.repeat(17 * 2 ** 20)] } });
+  expect(await stack.fails('list_projects')).toMatch(/larger|limit/);
+});
+
+test('GitLab being down at start makes the server unready, until it is back', async () => {
+  stack.gitlab.faults.add({ times: Infinity, drop: 'before' });
+  const { app } = await stack.serve();
+  const status = async (probe) => (await fetch(`${app.url}/${probe}`)).status;
+  expect([await status('healthz'), await status('readyz')]).toEqual([200, 503]);
+  stack.gitlab.faults.clear();
+  await vi.waitUntil(async () => (await status('readyz')) === 200, { timeout: 20_000, interval: 250 });
+  const before = count();
+  await Promise.all([1, 2, 3].map(() => status('readyz')));
+  expect(count()).toBe(before);
+});
+
+test('a redirect is not followed, so the token goes nowhere else', async () => {
+  const seen = [];
+  const port = await listening(
+    createServer((request, response) => response.end(String(seen.push(request.url)))),
+  );
+  stack.gitlab.faults.add({
+    times: Infinity,
+    reply: { status: 302, headers: { location: `http://127.0.0.1:${port}/api/v4/projects/1` } },
+  });
+  for (const [tool, args] of [['list_projects'], ['get_project', { project: 'acme/moved' }]])
+    expect(await stack.fails(tool, args)).toContain('redirected');
+  expect(seen).toEqual([]);
+});
+
+test("GitLab's error text is masked", async () => {
+  stack.gitlab.faults.add({
+    reply: { status: 400, body: { message: { base: [`bad ${FAKE_TOKEN} or ${stack.gitlab.adminToken}`] } } },
+  });
+  expect(await stack.fails('list_projects')).toMatch(/bad \[masked:[\w-]+\] or \[masked:[\w-]+\]\.$/);
+});
+
+test.each([
+  [
+    'answers with its own 404 page',
+    () => (request, response) =>
+      request.url.includes('%2F')
+        ? response.writeHead(404, HTML.headers).end(HTML.body)
+        : toGitLab()(request, response),
+  ],
+  ['decodes them', () => toGitLab((path) => path.replaceAll('%2F', '/'))],
+])('a proxy that mishandles encoded slashes is named when it %s', async (_, handler) => {
+  const { ok, fails } = await fresh({
+    GITLAB_URL: `http://127.0.0.1:${await listening(createServer(handler()))}`,
+  });
+  expect(await fails('get_project', { project: 'acme/shop' })).toMatch(/proxy.*numeric id/);
+  expect(await ok('get_project', { project: 1 })).toContain('acme/shop');
+});
+
+test('a GitLab below a path, with a private CA, behind a corporate proxy', async () => {
+  const authority = await createAuthority();
+  const port = await listening(
+    createTlsServer(
+      await authority.issue(['127.0.0.1']),
+      toGitLab((path) => path.replace('/gitlab', '')),
+    ),
+  );
+  const proxy = await startProxy({ ports: [port] });
+  onTestFinished(() => proxy.close());
+  const settings = {
+    GITLAB_URL: `https://127.0.0.1:${port}/gitlab/api/v4/`,
+    HTTPS_PROXY: `127.0.0.1:${proxy.port}`,
+    HTTP_PROXY: `127.0.0.1:${proxy.port}`,
+    NO_PROXY: new URL(stack.sandbox.identity.issuer).host,
+  };
+  expect(await (await fresh(settings)).fails('list_projects')).toContain('EXTRA_CA_FILE');
+
+  const EXTRA_CA_FILE = `${stack.server.auditPath}.pem`;
+  writeFileSync(EXTRA_CA_FILE, authority.pem);
+  expect(
+    await (
+      await fresh({ ...settings, EXTRA_CA_FILE })
+    ).ok('get_project', { project: `https://127.0.0.1:${port}/gitlab/acme/shop` }),
+  ).toContain('path: acme/shop');
+  expect(new Set(proxy.seen)).toEqual(new Set([`CONNECT 127.0.0.1:${port}`]));
+});
