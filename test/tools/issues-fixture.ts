@@ -21,7 +21,7 @@ export async function tracker({ gitlab }: Stack, path = `tracker-${gitlab.instan
     add: async (fields: Record<string, unknown> = {}, sudo = 'carol') =>
       (await api('POST', 'issues', { title: 'Cart forgets items', ...fields }, sudo)).iid as number,
     /** A new issue that mentions the token's user, and the to-do that this makes. */
-    async addTodo(): Promise<number> {
+    addTodo: async (): Promise<number> => {
       await api('POST', 'issues', { title: 'A question', description: 'For @root' }, 'carol');
       return (await gitlab.api('GET', '/todos'))[0].id;
     },

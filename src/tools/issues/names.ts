@@ -158,10 +158,6 @@ export class People {
   }
 }
 
-export function resolvePeople(context: ProjectContext, names: readonly string[]): Promise<Person[]> {
-  return new People(context).all(names);
-}
-
 /** The labels as GitLab spells them. GitLab would make a new label of any other name. */
 export function resolveLabels(project: Project, names: readonly string[]): Promise<string[]> {
   return labelsOf(project).spell(names);
