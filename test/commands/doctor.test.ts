@@ -19,7 +19,7 @@ const working = () => ({
 async function serving(handler, tls?) {
   const server = tls ? createTlsServer(tls, handler) : createServer(handler);
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   return `${tls ? 'https' : 'http'}://127.0.0.1:${server.address().port}`;
 }
 
@@ -225,16 +225,18 @@ test.each([
   ['an unsigned audit log', () => ({}), /warn.*AUDIT_SIGNING_KEY/],
 ])('doctor warns of %s', async (_, risk, warning) => {
   expect(
-    (await diagnose({ ...working(), ...(await risk()) }, Promise.resolve(undefined), false)).text,
+    (await diagnose({ ...working(), ...(await Promise.resolve(risk())) }, Promise.resolve(undefined), false))
+      .text,
   ).toMatch(warning);
 });
 
 test('the command passes a working set-up, reads a token from standard input, and is stricter for production', async () => {
   const env = working();
+  const [valid, expired] = [await stack.server.token(), await stack.server.token({ exp: 1000 })];
   const [plain, good, bad, production] = await Promise.all([
     run(['doctor'], { env }),
-    run(['doctor'], { env, input: `{"access_token": "${await stack.server.token()}"}` }),
-    run(['doctor'], { env, input: `Authorization: Bearer ${await stack.server.token({ exp: 1000 })}\r\n` }),
+    run(['doctor'], { env, input: `{"access_token": "${valid}"}` }),
+    run(['doctor'], { env, input: `Authorization: Bearer ${expired}\r\n` }),
     run(['doctor', '--production'], { env }),
   ]);
   expect([plain, good, bad, production].map(({ status }) => status)).toEqual([0, 0, 1, 1]);

@@ -38,7 +38,9 @@ test('every spelling of the same arguments reads the same', () => {
     fc.tuple(fc.constantFrom(...names(name)), fc.constantFrom(...values)),
   );
   fc.assert(
-    fc.property(fc.tuple(...entries), (typed) => void expect(read(Object.fromEntries(typed))).toEqual(clean)),
+    fc.property(fc.tuple(...entries), (typed) => {
+      expect(read(Object.fromEntries(typed))).toEqual(clean);
+    }),
     { seed: 1 },
   );
 });

@@ -19,7 +19,7 @@ const count = () => stack.gitlab.requests.length;
 
 async function listening(server) {
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   return server.address().port;
 }
 

@@ -44,7 +44,7 @@ export async function newRepository(
     file: (path: string, ref = branch) => bytes(['show', `${ref}:${path}`]),
     commitCount: (ref = branch) => Number(git('rev-list', '--count', ref)),
     /** Commits a top-level entry that files cannot express: an executable, a symlink or a submodule. */
-    addEntry(mode: string, name: string, content: string) {
+    addEntry: (mode: string, name: string, content: string) => {
       const entry =
         mode === '160000'
           ? `commit ${content}`
