@@ -1,0 +1,42 @@
+import { decodeJwt } from 'jose';
+import { createAccessTokens } from '../auth/access-tokens.ts';
+import { digestOf } from '../auth/api-keys.ts';
+import { stringsOf } from '../auth/groups.ts';
+import { invalidToken } from '../auth/refusal.ts';
+import { resourceOf, scopesOf } from '../config.ts';
+import type { Principal } from '../principal.ts';
+import type { AdminOptions } from './options.ts';
+
+/** Checks a script's token. What an assistant may hold never counts, even when its owner is an administrator. */
+export function createBearerCheck({
+  config,
+  url,
+  net,
+  log,
+}: AdminOptions): (header: string) => Promise<Principal> {
+  const tokens = createAccessTokens({
+    issuer: config.MCP_OAUTH_ISSUER ?? '',
+    jwksUri: config.MCP_OAUTH_JWKS_URI,
+    resource: url,
+    audiences: [],
+    scopes: scopesOf(config),
+    groupsClaim: config.MCP_OAUTH_GROUPS_CLAIM,
+    fetch: net.fetch,
+    onDiscovered: (found) => net.admit(found),
+    log,
+  });
+  const resource = resourceOf(config);
+  const assistants = [resource, new URL(resource).href, ...(config.MCP_OAUTH_AUDIENCE ?? [])];
+
+  return async (header) => {
+    const token = header.trim().replace(/^bearer\s+/i, '');
+    const principal = await tokens.check(token, digestOf(token));
+    const claims = decodeJwt(token);
+    if ([...stringsOf(claims.aud), ...stringsOf(claims.resource)].some((name) => assistants.includes(name))) {
+      throw invalidToken(
+        `This token is also good for the MCP endpoint, so an assistant may hold it. Get one for ${url} alone.`,
+      );
+    }
+    return principal;
+  };
+}

@@ -1,0 +1,69 @@
+import { enabledAccess } from '../config.ts';
+import type { AdminOptions } from './options.ts';
+import { type Scope, within } from './roles.ts';
+
+export interface Check {
+  name: string;
+  state: 'ok' | 'warning' | 'failing';
+  detail: string;
+}
+
+export interface Health {
+  ok: boolean;
+  checks: Check[];
+}
+
+type Finding = [when: unknown, state: Check['state'], detail: string];
+
+/** The first finding that applies, or else all is well. */
+function check(name: string, whenWell: string, ...findings: Finding[]): Check {
+  const [, state = 'ok', detail = whenWell] = findings.find(([when]) => when) ?? [];
+  return { name, state, detail };
+}
+
+export async function readHealth(options: AdminOptions, scope: Scope): Promise<Health> {
+  const { config, state, policy } = options;
+  const [{ gitlab, jwks }, suspensions] = await Promise.all([options.readiness(), state.suspensions()]);
+  const { stored, sinkBacklog, sinkLost } = options.audit.status();
+  const freezes = suspensions.filter(({ kind }) => kind === 'writes');
+  const frozenTeams = within(scope, [...new Set(freezes.flatMap(({ teams }) => teams ?? []))]);
+  // The file's problems may quote any team's rules.
+  const policyProblem = scope === 'all' ? ` ${policy.lastError()}` : '';
+  const checks = [
+    check(
+      'GitLab',
+      'Answers, and accepts the token.',
+      [options.transport.breakerIsOpen(), 'failing', 'Too many errors: requests are held back.'],
+      [gitlab !== 'ok', 'failing', `Not usable (${gitlab}).`],
+    ),
+    check('Authentication', jwks ? "The provider's keys are loaded." : 'A static bearer and API keys.', [
+      jwks && jwks !== 'ok',
+      'failing',
+      `Tokens cannot be checked (${jwks}).`,
+    ]),
+    check('Policy', 'The file is in force.', [
+      policy.lastError(),
+      'failing',
+      `The file is bad, so the last good one is in force.${policyProblem}`,
+    ]),
+    check(
+      'Audit log',
+      `Written and signed.${config.AUDIT_SINK_URL ? ` Waiting for the sink: ${sinkBacklog}.` : ''}`,
+      [!stored, 'failing', 'Cannot be written, so writes are refused.'],
+      [sinkLost, 'warning', `Records that never reached the sink: ${sinkLost}.`],
+      [!config.AUDIT_SIGNING_KEY, 'warning', 'Written, but not signed. Set AUDIT_SIGNING_KEY.'],
+    ),
+    check('Limits and suspensions', state.shared ? 'Shared through Valkey.' : 'Kept by this process alone.', [
+      state.health() === 'down',
+      'failing',
+      'Valkey is down, so writes are refused.',
+    ]),
+    check(
+      'Writes',
+      enabledAccess(config).includes('write') ? 'Switched on.' : 'Switched off.',
+      [freezes.some(({ teams }) => !teams), 'warning', 'Frozen for everyone.'],
+      [frozenTeams.length, 'warning', `Frozen for ${frozenTeams.join(', ')}.`],
+    ),
+  ];
+  return { ok: checks.every((each) => each.state !== 'failing'), checks };
+}

@@ -1,0 +1,30 @@
+import type { Logger } from 'pino';
+import type { Audit } from '../audit/audit.ts';
+import type { Config } from '../config.ts';
+import type { Catalogue } from '../gate/catalogue.ts';
+import type { ServerPolicy } from '../gate/rules.ts';
+import type { Transport } from '../gitlab/transport.ts';
+import type { Net } from '../net/net.ts';
+import type { Allowlist } from '../policy/allowlist.ts';
+import type { State } from '../state/state.ts';
+import type { Telemetry } from '../telemetry.ts';
+
+export interface AdminOptions {
+  config: Config;
+  /** The page's address in a browser, without a closing slash. It is also the audience of scripts' tokens. */
+  url: string;
+  isLoopback: (host: string) => boolean;
+  /** By dependency: `ok`, or the code of what is wrong. */
+  readiness: () => Promise<Record<string, string>>;
+  net: Net;
+  transport: Transport;
+  allowlist: Allowlist;
+  policy: { current(): ServerPolicy; lastError(): string | undefined };
+  catalogue: Catalogue;
+  state: State;
+  audit: Audit;
+  telemetry: Telemetry;
+  /** Aborted at shutdown. */
+  stopped: AbortSignal;
+  log: Logger;
+}

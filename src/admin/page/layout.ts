@@ -1,0 +1,70 @@
+import { type ActionName, scopeFor } from '../roles.ts';
+import { type Content, html, type Html } from './html.ts';
+import { postForm, type View } from './parts.ts';
+import { STYLE } from './style.ts';
+
+export const PAGES = {
+  '/': { title: 'Overview', needs: 'health' },
+  '/audit': { title: 'Audit trail', needs: 'audit' },
+  '/explain': { title: 'Why refused?', needs: 'explain' },
+  '/suspensions': { title: 'Suspensions', needs: 'suspensions' },
+} satisfies Record<string, { title: string; needs: ActionName }>;
+
+export type PagePath = keyof typeof PAGES;
+
+function document(title: string, body: Html): Html {
+  return html`<!doctype html>
+    <html lang="en">
+      <head>
+        <meta charset="utf-8" />
+        <meta name="viewport" content="width=device-width, initial-scale=1" />
+        <title>${title} · GitLab MCP</title>
+        ${STYLE}
+      </head>
+      <body>
+        ${body}
+      </body>
+    </html>`;
+}
+
+export function page(view: View, current: PagePath, content: Content): Html {
+  const { url, visitor } = view;
+  const links = Object.entries(PAGES)
+    .filter(([, { needs }]) => scopeFor(visitor, needs))
+    .map(
+      ([path, { title }]) =>
+        html`<a href="${url}${path}" aria-current="${path === current ? 'page' : 'false'}">${title}</a>`,
+    );
+  const roles = visitor.roles.map(
+    ({ role, teams }) => `${role} of ${teams === 'all' ? 'all teams' : teams.join(', ')}`,
+  );
+  const account = html`<span
+      ><bdi>${visitor.name ?? visitor.subject}</bdi><small>${roles.join('; ') || 'no role'}</small></span
+    ><button>Log out</button>`;
+  return document(
+    PAGES[current].title,
+    html`<header>
+        <div>
+          <b>GitLab MCP</b>
+          <nav>${links}</nav>
+          ${postForm(view, '/logout', account)}
+        </div>
+      </header>
+      <main>${content}</main>`,
+  );
+}
+
+/** For someone who is not logged in, or whose request could not be read. */
+export function doorPage(url: string, message: string, offersLogin: boolean): Html {
+  const [path, label] = offersLogin ? ['/login', 'Log in'] : ['/', 'Back to the overview'];
+  return document(
+    'Administration',
+    html`<main>
+      <section class="alone">
+        <h1>GitLab MCP administration</h1>
+        <p>${message}</p>
+        <a class="button primary" href="${url}${path}">${label}</a>
+      </section>
+    </main>`,
+  );
+}

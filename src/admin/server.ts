@@ -1,0 +1,71 @@
+import { randomUUID } from 'node:crypto';
+import type { Server } from 'node:http';
+import formbody from '@fastify/formbody';
+import helmet from '@fastify/helmet';
+import Fastify from 'fastify';
+import { createMetrics } from './metrics.ts';
+import type { AdminOptions } from './options.ts';
+import { createActions } from './actions.ts';
+import { apiRoutes } from './api.ts';
+import { createJournals } from './journal.ts';
+import { pageRoutes } from './page/routes.ts';
+import { STYLE_HASH } from './page/style.ts';
+import { createSessions } from './sessions.ts';
+
+const MAX_BODY_BYTES = 64 * 1024;
+
+/** Puts the metrics on a listener and, when there is a client to log in with, the API and the page. */
+export async function serveAdmin(listener: Server, options: AdminOptions): Promise<void> {
+  const { config, isLoopback } = options;
+  const { hostname, pathname } = new URL(`${options.url}/`);
+  const app = Fastify({
+    serverFactory: (handler) => listener.on('request', handler),
+    bodyLimit: MAX_BODY_BYTES,
+    trustProxy: config.TRUST_PROXY,
+    genReqId: () => randomUUID(),
+    // Behind a proxy that serves the page below a path, whether or not it strips that path.
+    rewriteUrl: ({ url = '/' }) => (`${url}/`.startsWith(pathname) ? `/${url.slice(pathname.length)}` : url),
+  });
+  await app.register(helmet, {
+    contentSecurityPolicy: {
+      useDefaults: false,
+      directives: {
+        defaultSrc: ["'none'"],
+        styleSrc: [STYLE_HASH],
+        formAction: ["'self'"],
+        baseUri: ["'none'"],
+        frameAncestors: ["'none'"],
+      },
+    },
+    // With no referrer at all, browsers would send our own forms with the Origin "null".
+    referrerPolicy: { policy: 'same-origin' },
+  });
+  app.addHook('onRequest', async ({ headers, id }, reply) => {
+    reply.headers({ 'cache-control': 'no-store', 'x-request-id': id });
+    // Against DNS rebinding. Not X-Forwarded-Host, which a rebound page could set.
+    const host = URL.parse(`http://${headers.host}`)?.hostname ?? '';
+    if (!isLoopback(config.ADMIN_HOST) || host === hostname || isLoopback(host)) return undefined;
+    const message = 'This Host is not served. Set ADMIN_PUBLIC_URL to the URL that browsers use.';
+    return reply.code(403).send({ error: 'not_allowed', message });
+  });
+  app.setNotFoundHandler((_, reply) => {
+    const message = config.ADMIN_OAUTH_CLIENT_ID
+      ? 'No such page, or not with this method.'
+      : 'Only /metrics is served. Set ADMIN_OAUTH_CLIENT_ID for the admin page and API.';
+    return reply.code(404).send({ error: 'not_found', message });
+  });
+
+  const metrics = createMetrics(options);
+  app.get('/metrics', async (_, reply) => reply.type(metrics.contentType).send(await metrics.metrics()));
+
+  if (config.ADMIN_OAUTH_CLIENT_ID) {
+    const journals = createJournals(options);
+    const sessions = createSessions(options, journals);
+    const perform = createActions(options, journals);
+    await app.register(formbody);
+    for (const routes of [apiRoutes, pageRoutes]) {
+      await app.register(async (part) => routes(part, options, sessions, perform));
+    }
+  }
+  await app.ready();
+}
