@@ -101,8 +101,14 @@ export const comment = projectTool({
         'invalid_argument',
         'That is a plain comment, which cannot be resolved. Leave resolve out.',
       );
-    const place = thread ? inThread(project, subject, thread, discussion) : await topLevel(project, subject);
-    const note = body ? await post(context, place, body) : undefined;
+    const note = await context.inTurn(`comment ${project.id} ${subjectName(subject)}`, async () => {
+      if (!body) return undefined;
+      return post(
+        context,
+        thread ? inThread(project, subject, thread, discussion) : await topLevel(project, subject),
+        body,
+      );
+    });
 
     const reply = { changed: subjectName(subject) };
     const data = {

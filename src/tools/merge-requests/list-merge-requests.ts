@@ -3,15 +3,18 @@ import { excerpt, type Reply } from '../../gate/reply.ts';
 import { type ProjectContext, projectTool } from '../../gate/tool.ts';
 import { at } from '../../gitlab/endpoint.ts';
 import { branchName, paging } from '../inputs.ts';
+import { stateOf } from '../issues/issue.ts';
+import { userNamed } from '../issues/me.ts';
 import { nameList, oneName, People, resolveLabels } from '../issues/names.ts';
 import { listPage } from '../paging.ts';
 import { day } from '../views.ts';
 import { isFromFork, type MergeRequest, urlOf, usernames } from './merge-request.ts';
 
-/** A username is taken as it is, since an author need not be a member. */
-async function usernameOf(context: ProjectContext, typed: string | undefined): Promise<string | undefined> {
-  const name = typed?.replace(/^@/, '');
-  return name && /^me$|[^\w.-]/i.test(name) ? (await new People(context).get(name)).username : name;
+/** GitLab answers a name that it does not know with an empty list. An author need not be a member. */
+async function idOf(context: ProjectContext, typed: string | undefined): Promise<number | undefined> {
+  if (typed === undefined) return undefined;
+  const user = /^@?me$/i.test(typed) ? undefined : await userNamed(context, typed);
+  return (user ?? (await new People(context).get(typed))).id;
 }
 
 export const listMergeRequests = projectTool({
@@ -20,7 +23,7 @@ export const listMergeRequests = projectTool({
   access: 'read',
   description: 'List merge requests, by default the open ones, latest activity first.',
   input: {
-    state: z.enum(['opened', 'merged', 'closed', 'all']).optional(),
+    state: stateOf('opened', 'merged', 'closed', 'all').optional(),
     search: z.string().max(255).optional(),
     author: oneName.optional(),
     reviewer: oneName.optional(),
@@ -33,15 +36,15 @@ export const listMergeRequests = projectTool({
     const { project } = context;
     const { state = 'opened' } = args;
     const [author, reviewer, labels] = await Promise.all([
-      usernameOf(context, args.author),
-      usernameOf(context, args.reviewer),
+      idOf(context, args.author),
+      idOf(context, args.reviewer),
       resolveLabels(project, args.labels ?? []),
     ]);
     const pager = project.rest.pager<MergeRequest>(at`merge_requests`, {
       state,
       search: args.search,
-      author_username: author,
-      reviewer_username: reviewer,
+      author_id: author,
+      reviewer_id: reviewer,
       labels: labels.join(',') || undefined,
       source_branch: args.source,
       target_branch: args.target,

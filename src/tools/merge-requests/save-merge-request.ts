@@ -11,6 +11,7 @@ import {
   descriptionVersion,
   nextDescription,
 } from '../issues/description.ts';
+import { stateOf } from '../issues/issue.ts';
 import { isNone, labelsOf, nameList, oneName, People, resolveMilestone } from '../issues/names.ts';
 import { defaultRef, findBranch } from '../repository/commits.ts';
 import { shortSha } from '../views.ts';
@@ -26,7 +27,7 @@ const input = {
   title: title.optional(),
   ...descriptionInputs,
   draft: z.boolean().optional(),
-  state: z.enum(['opened', 'closed']).optional(),
+  state: stateOf('opened', 'closed').optional(),
   assignees: nameList.optional(),
   reviewers: nameList.optional(),
   add_labels: nameList.optional(),
@@ -161,5 +162,9 @@ export const saveMergeRequest = projectTool({
   checksOwnText: DESCRIPTION_TEXTS,
   description: 'Open a merge request from branch `source`, or with `iid` change one.',
   input,
-  run: (args, context) => (args.iid ? change(context, args.iid, args) : create(context, args)),
+  run(args, context): Promise<Reply> {
+    const { iid } = args;
+    if (!iid) return create(context, args);
+    return context.inTurn(`merge request ${context.project.id} ${iid}`, () => change(context, iid, args));
+  },
 });

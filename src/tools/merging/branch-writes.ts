@@ -1,33 +1,35 @@
 import { CodedError } from '../../errors.ts';
 import type { Project } from '../../gate/project.ts';
 import type { ProjectContext } from '../../gate/tool.ts';
+import { type ChangedFile, refuseUnlisted } from '../history/changed-files.ts';
 import { filesAsRead, listsEveryFile } from '../merge-requests/changes.ts';
 import { headMoved, type MergeRequest, sourceProject } from '../merge-requests/merge-request.ts';
 import { type Branch, findBranch, incompleteReply } from '../repository/commits.ts';
-import type { FileDiff } from '../repository/diffs.ts';
 
 export interface Source {
   project: Project;
   branch: string;
 }
 
-/** Both ends of a rename count. */
-export function pathsIn(files: readonly FileDiff[], isComplete: boolean): string[] {
-  if (isComplete && files.every((file) => file.old_path && file.new_path))
-    return [...new Set(files.flatMap((file) => [file.old_path!, file.new_path!]))];
-  throw new CodedError(
-    'not_allowed',
-    'Path rules apply to you, and GitLab does not list every changed file, so they cannot be checked. Someone must do this in GitLab.',
-  );
-}
-
-export async function changedPaths(
+/** Every file that the merge request changes, or a refusal. */
+export async function everyFile(
   project: Project,
   iid: number,
   mergeRequest: MergeRequest,
-): Promise<string[]> {
+): Promise<ChangedFile[]> {
   const files = await filesAsRead(project, iid, mergeRequest);
-  return pathsIn(files, mergeRequest.changes_count != null && listsEveryFile(mergeRequest, files.length));
+  const isComplete = mergeRequest.changes_count != null && listsEveryFile(mergeRequest, files.length);
+  if (isComplete && files.every((file) => file.old_path && file.new_path)) return files as ChangedFile[];
+  return refuseUnlisted('the merge request');
+}
+
+export async function targetTip(project: Project, { target_branch: name }: MergeRequest): Promise<string> {
+  const target = name && (await findBranch(project, name));
+  if (target) return target.commit.id;
+  throw new CodedError(
+    'conflict',
+    'The target branch no longer exists. Name another with save_merge_request.',
+  );
 }
 
 /** The source branch, to write. A fork must be open to this caller and tool like any other project. */

@@ -3,6 +3,7 @@ import { CodedError, hasCode } from '../../errors.ts';
 import type { Project } from '../../gate/project.ts';
 import type { Reply } from '../../gate/reply.ts';
 import { type ProjectContext, projectTool } from '../../gate/tool.ts';
+import { landingPaths, refuseUnlisted } from '../history/changed-files.ts';
 import { blockersOf } from '../merge-requests/blockers.ts';
 import { readPrepared } from '../merge-requests/changes.ts';
 import {
@@ -16,7 +17,24 @@ import {
 import { writeOnce } from '../outcomes.ts';
 import { incompleteReply } from '../repository/commits.ts';
 import { shortSha } from '../views.ts';
-import { changedPaths, writableSource } from './branch-writes.ts';
+import { everyFile, targetTip, writableSource } from './branch-writes.ts';
+
+async function mergedPaths(project: Project, iid: number, mergeRequest: MergeRequest): Promise<string[]> {
+  const [files, tip] = await Promise.all([
+    everyFile(project, iid, mergeRequest),
+    targetTip(project, mergeRequest),
+  ]);
+  const base = mergeRequest.diff_refs?.base_sha ?? '';
+  return (await landingPaths(project, files, { base, tip })) ?? refuseUnlisted('the merge');
+}
+
+/** Both branches can change before GitLab merges, and by then nobody checks the paths. */
+function refuseUnattended(): never {
+  throw new CodedError(
+    'not_allowed',
+    'Path rules apply to you, and they cannot be checked for a merge that happens later. Wait for the checks, then merge without auto_merge.',
+  );
+}
 
 /** Whether the source branch goes. The author's wish gives way to the policy; the caller's is refused by it. */
 async function removesSource(
@@ -89,10 +107,13 @@ export const mergeMergeRequest = projectTool({
         "The merge request is set to squash, which GitLab's merge cannot turn off. Leave squash out, or change the setting in GitLab.",
       );
     }
-    await project.authorizeRef({ branch: target }, () => changedPaths(project, iid, mergeRequest));
+    await project.authorizeRef(
+      { branch: target },
+      later ? refuseUnattended : () => mergedPaths(project, iid, mergeRequest),
+    );
 
     const options = {
-      // With auto-merge too: GitLab then merges this commit or nothing, whatever is pushed later.
+      // GitLab cancels an auto-merge when another commit is pushed.
       sha: head,
       squash,
       shouldRemoveSourceBranch: await removesSource(context, mergeRequest, args.remove_source_branch),

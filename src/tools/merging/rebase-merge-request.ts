@@ -1,8 +1,7 @@
 import type { Project } from '../../gate/project.ts';
 import type { Reply } from '../../gate/reply.ts';
 import { projectTool } from '../../gate/tool.ts';
-import { at } from '../../gitlab/endpoint.ts';
-import type { Loose } from '../../gitlab/rest.ts';
+import { changedFiles, pathsOf, refuseUnlisted } from '../history/changed-files.ts';
 import {
   assertOpen,
   type MergeRequest,
@@ -13,24 +12,24 @@ import {
   urlOf,
 } from '../merge-requests/merge-request.ts';
 import { writeOnce } from '../outcomes.ts';
-import { findBranch, incompleteReply } from '../repository/commits.ts';
-import type { FileDiff } from '../repository/diffs.ts';
+import { findBranch } from '../repository/commits.ts';
 import { shortSha } from '../views.ts';
-import { branchAtHead, changedPaths, pathsIn, type Source, writableSource } from './branch-writes.ts';
+import { branchAtHead, everyFile, type Source, targetTip, writableSource } from './branch-writes.ts';
 
 const PAUSES_MS = [100, 300, 600, 1000, 2000, 3000, 3000];
-/** By default GitLab stops a comparison here without saying so. */
-const GITLAB_FILE_LIMIT = 1000;
 
-type Comparison = Loose<{ diffs: FileDiff[]; compare_timeout: boolean }>;
-
-/** What the target has changed since the branches parted. A rebase writes that to the source branch too. */
-async function incomingPaths(project: Project, mergeRequest: MergeRequest): Promise<string[]> {
-  const target = mergeRequest.target_branch && (await findBranch(project, mergeRequest.target_branch));
-  if (!target) throw incompleteReply('the target branch');
-  const query = { from: mergeRequest.sha, to: target.commit.id };
-  const { diffs, compare_timeout: isCut } = await project.rest.get<Comparison>(at`repository/compare`, query);
-  return pathsIn(diffs ?? [], !!diffs && !isCut && diffs.length < GITLAB_FILE_LIMIT);
+/** A rebase writes the merge request's files anew, and brings in all that the target has changed. */
+async function rebasedPaths(
+  project: Project,
+  iid: number,
+  mergeRequest: MergeRequest,
+  head: string,
+): Promise<string[]> {
+  const [own, incoming] = await Promise.all([
+    everyFile(project, iid, mergeRequest),
+    targetTip(project, mergeRequest).then((to) => changedFiles(project, { from: head, to, straight: false })),
+  ]);
+  return pathsOf([...own, ...(incoming ?? refuseUnlisted('the rebase'))]);
 }
 
 /** Undefined while the end is not known. */
@@ -55,14 +54,8 @@ export const rebaseMergeRequest = projectTool({
     assertOpen(mergeRequest);
     const head = pinnedHead(mergeRequest, sha);
     const source = await writableSource(context, mergeRequest);
-    let listing: Promise<string[][]> | undefined;
-    const paths = async (): Promise<string[]> =>
-      (
-        await (listing ??= Promise.all([
-          changedPaths(project, iid, mergeRequest),
-          incomingPaths(project, mergeRequest),
-        ]))
-      ).flat();
+    let listing: Promise<string[]> | undefined;
+    const paths = (): Promise<string[]> => (listing ??= rebasedPaths(project, iid, mergeRequest, head));
     for (const each of new Set([source.project, project]))
       await each.authorizeRef({ branch: source.branch }, paths);
     await branchAtHead(source, head);
