@@ -7,12 +7,13 @@ import { startSandbox } from '../../sandbox/sandbox.ts';
 import { buildApp } from '../../src/app.ts';
 import { loadConfig } from '../../src/commands/load-config.ts';
 import { FIRST_SET } from './first-set.ts';
+import { HELD_OUT_SET } from './held-out-set.ts';
 import { logMaker, missingPrograms, type Recipe } from './recipe.ts';
 
 // Does get_pipeline show why a job failed? Arguments choose sets by name; --show prints the replies.
 
 const BUDGET = 1500;
-const SETS: Record<string, Recipe[]> = { first: FIRST_SET };
+const SETS: Record<string, Recipe[]> = { first: FIRST_SET, 'held-out': HELD_OUT_SET };
 
 const words = process.argv.slice(2);
 const named = Object.entries(SETS).filter(([name]) => words.includes(name));

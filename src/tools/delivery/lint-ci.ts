@@ -10,6 +10,7 @@ import { unless } from '../outcomes.ts';
 import { ciTool } from '../pipelines/ci-tool.ts';
 import { defaultRef, resolveCommit } from '../repository/commits.ts';
 import { ifAny } from '../views.ts';
+import { projectOfComponent } from './component.ts';
 
 /** The merged YAML and the jobs' scripts are never read: they hold variables' values. */
 type Result = Loose<{
@@ -21,6 +22,7 @@ type Result = Loose<{
 }>;
 
 const MOST_MESSAGES = 15;
+const MOST_QUOTES = 8;
 const MOST_JOBS = 100;
 const MOST_PROJECTS = 20;
 const LONGEST_CONTENT = 200_000;
@@ -59,15 +61,17 @@ async function committedText(project: Project, commit: string): Promise<string> 
 /** GitLab quotes an include's location with its variables expanded. Only what the source spells out stays. */
 function withoutValues(message: string, source: string): string {
   if (!/\b(?:file|project|component|include)/i.test(message)) return message;
-  return message.replace(/`[^]*?`(?=[ !.,:]|$)|(?<= )'[^]*?'(?=[ !.,:]|$)|\w{1,20}:\/\/\S+/g, (quote) =>
-    source.includes(quote.replace(/^[`']\/?|[`']$/g, '')) ? quote : '`…`',
-  );
+  // From the first quote to the last, since a value may hold quotes itself.
+  return message.replace(/(?<!\w)[`'][^]*[`']|\w{1,20}:\/\/\S+/g, (span) => {
+    const quotes = /^[`']/.test(span) ? span.split(/[`']/).filter((_, index) => index % 2 === 1) : [span];
+    const spelt = quotes.length <= MOST_QUOTES && quotes.every((quote) => quote && source.includes(quote));
+    return spelt ? span : '`…`';
+  });
 }
 
 function readsClosedProject({ projects }: ProjectContext, { includes }: Result): boolean {
   return (includes ?? []).some((include) => {
-    const component =
-      include?.type === 'component' && include.location?.split('@')[0]!.split('/').slice(1, -1).join('/');
+    const component = include?.type === 'component' && projectOfComponent(include.location ?? '');
     return [include?.context_project, include?.extra?.project, component].some(
       (path) => path && !projects.admits(path.replace(/^\//, '')),
     );
@@ -117,6 +121,8 @@ export const lintCi = ciTool({
         project.rest.get<Result>(at`ci/lint`, { sha: id, include_jobs: true }),
       ]);
     }
+    if (args.ref && args.content?.trim())
+      context.note('GitLab reads the local includes of given content from the default branch.');
     const data = { checked: args.content?.trim() ? 'the given content' : name, valid: result.valid };
     if (!readsClosedProject(context, result)) return { data: { ...data, ...details(result, source) } };
     context.note('It includes a project that is not open to you, so its jobs and messages are not shown.');

@@ -1,6 +1,7 @@
 import { isAlias, isMap, isNode, isPair, isScalar, type Pair, parseAllDocuments, visit } from 'yaml';
 import { CodedError } from '../../errors.ts';
 import { quoted } from '../../spelling.ts';
+import { projectOfComponent } from './component.ts';
 
 // GitLab acts on linted text with the server's rights: it fetches URLs, reads other projects, and quotes
 // expanded variables in its errors. So the text is read here first, and whatever is unclear is refused.
@@ -26,13 +27,13 @@ export function refusal(what: string): CodedError {
 }
 
 /** Ruby reads `:include` as `include`, and an input can supply any part of a key. */
-function mayBe(key: unknown, keyword: string): boolean {
-  if (typeof key !== 'string') return false;
-  const [start = '', ...rest] = key.replace(/^:|["']/g, '').split('$[[');
-  if (rest.length === 0) return start === keyword;
-  return (
-    keyword.startsWith(start) && keyword.endsWith(key.slice(key.lastIndexOf(']]') + 2).replace(/["']/g, ''))
-  );
+function mayBeInclude(key: string, headerSaysInclude: boolean): boolean {
+  const name = key.replace(/^:|["']/g, '');
+  if (!name.includes('$[[')) return name === 'include';
+  // In a lint an input has its default, which stands in the header.
+  if (/^\$\[\[ *inputs\.[\w-]+ *\]\]$/.test(name)) return headerSaysInclude;
+  const [start, end] = [name.slice(0, name.indexOf('$[[')), name.slice(name.lastIndexOf(']]') + 2)];
+  return 'include'.startsWith(start) && 'include'.endsWith(end);
 }
 
 function inspectSource(source: unknown, projects: Set<string>): void {
@@ -41,8 +42,7 @@ function inspectSource(source: unknown, projects: Set<string>): void {
     if (key === 'remote') throw refusal('has a remote include, which would make GitLab fetch a URL');
     if (!/^(?:\w+|<<)$/.test(key)) throw refusal(`has the key ${quoted(key)} in an include`);
     if (key === 'project') for (const path of [value].flat()) projects.add(String(path));
-    else if (key === 'component')
-      projects.add(String(value).split('@')[0]!.split('/').slice(1, -1).join('/'));
+    else if (key === 'component') projects.add(projectOfComponent(String(value)));
     else if (key !== 'inputs') inspectSource(value, projects);
   }
 }
@@ -67,6 +67,7 @@ export function inspect(content: string): Inspection {
     errors.map(({ message }) => message.split(':\n')[0]!),
   );
   const projects = new Set<string>();
+  let headerSaysInclude = false;
   for (const document of syntaxErrors.length > 0 ? [] : documents) {
     const valueOf = ({ value }: Pair): unknown => {
       try {
@@ -78,12 +79,15 @@ export function inspect(content: string): Inspection {
     visit(document, {
       Node(_, node) {
         if (node.tag && !KNOWN_TAG.test(node.tag)) throw refusal(`uses the tag ${quoted(node.tag)}`);
-        if (isScalar(node) && String(node.value).includes('expand_vars'))
+        const text = isScalar(node) ? String(node.value) : '';
+        headerSaysInclude ||= document === documents[0] && text.includes('include');
+        if (text.includes('expand_vars'))
           throw refusal("uses expand_vars, which could reveal a variable's value");
       },
       Pair(_, pair, path) {
         const key = isAlias(pair.key) ? pair.key.resolve(document) : pair.key;
-        if (!isScalar(key) || !mayBe(key.value, 'include') || isOfTrigger(path)) return;
+        if (!isScalar(key) || !mayBeInclude(String(key.value), headerSaysInclude) || isOfTrigger(path))
+          return;
         inspectInclude(valueOf(pair), projects);
       },
     });

@@ -33,9 +33,9 @@ function pathIn(project: Project, job: number, typed: string): string {
 async function whyMissing(project: Project, id: number, path: string): Promise<CodedError> {
   const { artifacts_expire_at: expiry, artifacts_file: archive } = await fetchJob(project, id);
   const missing = (message: string): CodedError => new CodedError('not_found', message);
-  if (!archive && expiry && Date.parse(expiry) < Date.now())
+  if (expiry && Date.parse(expiry) < Date.now())
     return missing(
-      `The artifacts of job ${id} expired on ${day(expiry)}. Running the job again makes new ones.`,
+      `That was not found, and the artifacts of job ${id} expired on ${day(expiry)}. Running the job again makes new ones.`,
     );
   if (!archive) return missing(`Job ${id} kept no artifacts. Only files under artifacts:paths can be read.`);
   if (path)

@@ -38,6 +38,8 @@ async function ofMergeRequest(context: ProjectContext, iid: number): Promise<Fou
   const request = await context.project.rest.find<MergeRequest>(at`merge_requests/${iid}`);
   if (!request) throw new CodedError('not_found', `${context.project.path} has no merge request !${iid}.`);
   const { head_pipeline: pipeline, sha, source_project_id: source } = request;
+  // GitLab leaves the field out when it would refuse to show pipelines. Asking for them brings the reason.
+  if (pipeline === undefined) await first(context.project, 'pipelines', {});
   if (!pipeline) return undefined;
   const local = !pipeline.project_id && (source ?? context.project.id) === context.project.id;
   const project = local ? context.project : await projectOf(context, context.project, pipeline);

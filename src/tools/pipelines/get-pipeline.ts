@@ -11,7 +11,7 @@ import { ciTool } from './ci-tool.ts';
 import { diagnose } from './diagnosis.ts';
 import { findPipeline, LONGEST_WAIT_SECONDS } from './find.ts';
 import { isActive, type Job, jobRow, pipelineFields } from './model.ts';
-import { type Place, survey, triggerOf, triggerRow } from './survey.ts';
+import { type Place, survey, triggerOf, triggerRow, urgency } from './survey.ts';
 
 const MOST_ROWS = 25;
 const TRIGGERS = 'triggers-';
@@ -87,10 +87,11 @@ export const getPipeline = ciTool({
     const { jobs, failures, triggers } = await survey(context, root);
     const listsJobs = pipeline.status !== 'failed' && jobs.length <= MOST_ROWS;
     if (!listsJobs && failures.length === 0) context.note('jobs: true lists every job.');
+    const relevant = triggers.filter(({ job }) => failures.length === 0 || urgency(job) > 0);
     const data: Fields = {
       ...head,
       jobs: listsJobs ? jobs.toSorted((a, b) => a.id - b.id).map(jobRow) : countsOf(jobs),
-      trigger_jobs: ifAny(triggers.map((trigger) => triggerRow(trigger, context.project))),
+      trigger_jobs: ifAny(relevant.map((trigger) => triggerRow(trigger, context.project))),
     };
     return {
       data: failures.length > 0 ? { ...data, ...(await diagnose(context, root, failures, data)) } : data,

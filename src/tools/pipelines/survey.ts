@@ -47,7 +47,8 @@ export function triggerRow({ job, downstream }: Trigger, home: Project): Fields 
   };
 }
 
-function urgency({ status, downstream_pipeline: downstream }: Job): number {
+/** 0 when nothing is wrong with a trigger job or below it. */
+export function urgency({ status, downstream_pipeline: downstream }: Job): number {
   if (status === 'failed' || downstream?.status === 'failed') return 2;
   return NOTHING_WRONG.has(downstream?.status ?? status ?? '') ? 0 : 1;
 }

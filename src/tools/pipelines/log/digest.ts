@@ -1,6 +1,6 @@
 import { clipped, costOfLine, type Line, Recent, withNumbers } from './line.ts';
 import type { LineReader } from './read.ts';
-import { AFTER_THE_SCRIPT, LIKELY, suspectAt, VERDICT, weightOf } from './signs.ts';
+import { AFTER_THE_SCRIPT, FINAL_UPLOAD, LIKELY, suspectAt, VERDICT, weightOf } from './signs.ts';
 
 const LINE_CHARACTERS = 280;
 const BEFORE = 4;
@@ -40,14 +40,13 @@ export class Digest implements LineReader {
     const line = { number, text: clipped(whole, LINE_CHARACTERS, at) };
     if (at !== -1 && VERDICT.test(whole)) return this.#verdicts.add(line);
     if (AFTER_THE_SCRIPT.test(whole)) this.#scriptEnded = true;
-    // A job can print another job's log, and a runner can try a stage again.
-    else if (whole.startsWith('Executing "step_script"')) this.#scriptEnded = false;
+    else if (whole.startsWith('Executing "step_script"') || whole === FINAL_UPLOAD) this.#scriptEnded = false;
     if (this.#scriptEnded) return;
 
     for (const clue of this.#waiting) clue.after.push(line);
     if (this.#waiting[0]?.after.length === AFTER) this.#waiting.shift();
     this.#lastAt = number;
-    if (whole.startsWith('$ ')) {
+    if (whole.startsWith('$ ') || whole === FINAL_UPLOAD) {
       this.#command = line;
       this.#heaviest = 0;
     } else if (at !== -1) this.#weigh(line);

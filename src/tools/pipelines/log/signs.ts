@@ -46,4 +46,7 @@ export function weightOf(line: string): number {
 export const AFTER_THE_SCRIPT =
   /^(?:Running after[_ ]script|Uploading artifacts for failed job|Saving cache for failed job|Cleaning up (?:project directory and )?file based variables)/;
 
+/** The script passed, so what fails from here on fails the job. */
+export const FINAL_UPLOAD = 'Uploading artifacts for successful job';
+
 export const VERDICT = /^(?:ERROR: Job failed|WARNING: step_script could not run to completion)/;
