@@ -9,7 +9,7 @@ const environment = {
 };
 const wantsSandbox =
   !environment.GITLAB_URL?.trim() &&
-  ['serve', 'stdio', 'doctor'].includes(command) &&
+  ['serve', 'stdio'].includes(command) &&
   !rest.some((arg) => /^--?h/.test(arg));
 
 let demo;
