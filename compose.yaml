@@ -13,7 +13,7 @@ services:
     read_only: true
     cap_drop: [ALL]
     security_opt: ['no-new-privileges:true']
-    mem_limit: 512m
+    mem_limit: 1g
     # Calls under way get 75 s to finish.
     stop_grace_period: 90s
     restart: unless-stopped

@@ -65,7 +65,7 @@ spec:
             timeoutSeconds: 5
           resources:
             requests: { cpu: 250m, memory: 256Mi }
-            limits: { cpu: '1', memory: 512Mi }
+            limits: { cpu: '1', memory: 1Gi }
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
