@@ -65,13 +65,13 @@ export function createSessions(options: AdminOptions, journals: Journals): Sessi
     async finishLogin(request, reply) {
       const claims = await login.finish(request, reply);
       const groups = groupsOf(claims, config.MCP_OAUTH_GROUPS_CLAIM);
+      const isVerified = [claims.email_verified, claims.xms_edov].some(
+        (flag) => flag === true || flag === 'true',
+      );
       const identity = {
         subject: claims.sub,
         name: stringsOf([claims.name, claims.preferred_username])[0]?.slice(0, 100),
-        verifiedEmail:
-          String(claims.email_verified ?? claims.xms_edov) === 'true'
-            ? stringsOf(claims.email)[0]
-            : undefined,
+        verifiedEmail: isVerified ? stringsOf(claims.email)[0] : undefined,
         client: config.ADMIN_OAUTH_CLIENT_ID,
         // People can be in thousands of groups, and only those that give a role matter here.
         groups: groups.filter(

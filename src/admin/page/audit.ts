@@ -36,7 +36,7 @@ function row(view: View, record: ShownRecord): Html {
   const about = record.withheld ? WITHHELD : stringsOf([detail.object, detail.reason]).join(' ');
   return html`<tr>
     <td>${time(created_at)}</td>
-    <td>
+    <td class="who">
       <bdi>${stringsOf(detail.name)[0] ?? actor}</bdi
       ><small>${stringsOf([detail.name && actor, detail.client]).join(' · ')}</small>
     </td>
@@ -83,7 +83,7 @@ export function auditPage(view: View, { records, next }: Trail, outcome: Content
     ${outcome}
     <section>
       <form action="${url}/audit">
-        ${input(fields, 'q', 'Search', { hint: 'commit or project' })}${input(fields, 'actor', 'Who')}${input(fields, 'action', 'Action')}
+        ${input(fields, 'q', 'Search', { hint: 'commit, project' })}${input(fields, 'actor', 'Who')}${input(fields, 'action', 'Action')}
         ${select(fields, 'show', 'Show', VIEW_NAMES)}${input(fields, 'since', 'From', { type: 'date' })}${input(fields, 'until', 'To', { type: 'date' })}
         <button class="primary">Filter</button>
       </form>

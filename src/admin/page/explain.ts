@@ -26,7 +26,7 @@ export function explainPage({ url, fields }: View, outcome: Content): Html {
     <section>
       <h2>A call that was made</h2>
       <form action="${url}/explain">
-        ${input(fields, 'request', 'Request id', { hint: "from the audit trail, or the reply's X-Request-Id", required: true })}
+        ${input(fields, 'request', 'Request id', { hint: 'X-Request-Id', required: true })}
         <button class="primary">Look up</button>
       </form>
     </section>

@@ -37,7 +37,7 @@ export function suspensionsPage(
 ): Html {
   const { visitor, fields } = view;
   const teamsAndReason = [
-    input(fields, 'teams', 'Teams', { hint: 'all that you cover' }),
+    input(fields, 'teams', 'Teams', { hint: 'all of yours' }),
     input(fields, 'reason', 'Reason'),
   ];
   const suspend = postForm(view, PATH, [
