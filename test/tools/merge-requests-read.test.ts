@@ -157,7 +157,9 @@ describe('list_merge_requests', () => {
       path: '/discussions',
       reply: { status: 200, body: [{ notes: null }, { notes: [null, {}] }] },
     });
-    expect(await stack.ok('get_merge_request', request.on)).toContain('missing:');
+    const text = await stack.ok('get_merge_request', request.on);
+    expect(text).toContain('missing:');
+    expect(text).not.toContain('pipeline: none');
   });
 });
 

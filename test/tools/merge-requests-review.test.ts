@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { pairOf } from '../../src/tools/merge-requests/positions.ts';
 import { diffLines } from '../../src/tools/repository/diffs.ts';
 import { field, rows, stable } from '../support/replies.ts';
@@ -30,6 +30,7 @@ async function proposed() {
 describe('review_merge_request', () => {
   test('a review takes two calls, and each kind of line gets its comment', async () => {
     const request = await proposed();
+    const calls = vi.spyOn(stack.client, 'callTool');
     const read = await stack.ok('get_merge_request', request.on);
     expect(read).toMatch(/^11\+new 1$[^]*^30-line 30$/m);
     const spots = [
@@ -67,6 +68,7 @@ describe('review_merge_request', () => {
       notes: Lines that begin with "/" were escaped: they read the same, and no quick action ran."
     `);
 
+    expect(calls).toHaveBeenCalledTimes(2);
     const notes = await request.comments();
     for (const [index, [, old_path, old_line, new_line]] of spots.entries()) {
       const { position } = notes.find(({ body }: any) => body.startsWith(`${index}\n`));

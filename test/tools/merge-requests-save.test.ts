@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { field, stable, tokensIn } from '../support/replies.ts';
 import { useStack } from '../support/stack.ts';
 import { lines, newProject } from './merge-requests-fixture.ts';
@@ -47,6 +47,8 @@ describe('save_merge_request', () => {
       notes: Lines that begin with "/" were escaped: they read the same, and no quick action ran."
     `);
     expect(await save({ ...args, title: 'Other' })).toMatch(/already open[^]*title: Fix cart/);
+    stack.gitlab.faults.add({ method: 'POST', drop: 'after' });
+    expect(await save({ ...args, title: 'Other' })).toContain('already open');
     expect(await shop.api('GET', '/merge_requests')).toMatchObject([{ state: 'opened' }]);
   });
 
@@ -115,9 +117,11 @@ describe('editing five files and opening a merge request', () => {
   }
 
   test('takes two calls', async () => {
+    const calls = vi.spyOn(stack.client, 'callTool');
     const { shop, args } = await readAndEdit();
     expect(tokensIn(args)).toBeLessThan(500);
     expect(field(await stack.ok('commit_changes', args), 'iid')).toBe('1');
+    expect(calls).toHaveBeenCalledTimes(2);
     expect(await shop.api('GET', '/merge_requests/1')).toMatchObject({
       title: 'Fix cart',
       changes_count: '5',

@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { addPipeline, finishPipeline } from '../../sandbox/gitlab/delivery/setup.ts';
 import { field, stable } from '../support/replies.ts';
 import { useStack } from '../support/stack.ts';
@@ -18,6 +18,7 @@ async function proposed(attributes = {}) {
 test('a reviewed change is read, approved and merged', async () => {
   const { shop, request } = await proposed({ remove_source_branch: true });
   await shop.api('POST', '/approval_rules', { name: 'Review', approvals_required: 1 });
+  const calls = vi.spyOn(stack.client, 'callTool');
   const read = await stack.ok('get_merge_request', request.on);
   expect(field(read, 'merge_blocked_by')).toContain('lacks approvals');
   const pinned = { ...request.on, sha: field(read, 'sha') };
@@ -35,6 +36,7 @@ test('a reviewed change is read, approved and merged', async () => {
     source_branch: GitLab was asked to remove it
     url: https://gitlab.test/team/shop-1/-/merge_requests/1"
   `);
+  expect(calls).toHaveBeenCalledTimes(3);
   expect(await shop.file('cart.ts')).toBe(lines(9));
   expect(await shop.branches()).toEqual(['main']);
   expect(await stack.ok('merge_merge_request', pinned)).toContain('already merged');
@@ -141,6 +143,8 @@ describe('rebase_merge_request', () => {
   test('gives the new head, also after a lost reply, and reports a conflict', async () => {
     const { shop, request, pinned } = await proposed();
     await shop.push({ other: '1' });
+    const stale = (json: object) => ({ ...json, merge_error: 'An earlier failure' });
+    stack.gitlab.faults.add({ path: /merge_requests\/1$/, times: 99, transform: stale });
     const text = await stack.ok('rebase_merge_request', pinned);
     expect(stable(text)).toMatchInlineSnapshot(`
       "result: rebased
@@ -150,6 +154,7 @@ describe('rebase_merge_request', () => {
     `);
     expect((await request.api('GET')).sha).toMatch(new RegExp(`^${field(text, 'sha')}`));
 
+    stack.gitlab.faults.clear();
     await shop.push({ other: '2' });
     stack.gitlab.faults.add({ method: 'PUT', drop: 'after' });
     const sha = field(await stack.ok('rebase_merge_request', { ...pinned, sha: field(text, 'sha') }), 'sha');

@@ -39,7 +39,7 @@ export async function listedFiles(project: Project, iid: number): Promise<FileDi
 
 /** A count such as "1000+" means that GitLab dropped files. */
 export function listsEveryFile({ changes_count: count }: MergeRequest, listed: number): boolean {
-  return Number(count ?? 0) === listed;
+  return Number(count ?? 0) <= listed;
 }
 
 /** The files that GitLab lists for exactly this state of the merge request. */

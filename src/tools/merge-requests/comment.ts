@@ -72,57 +72,62 @@ function setResolved(
   });
 }
 
+const input = {
+  on: subjectKind,
+  iid: subjectNumber,
+  body: markdown.optional(),
+  thread: z.string().max(100).toLowerCase().optional(),
+  resolve: z.boolean().optional(),
+};
+
+async function write(
+  context: ProjectContext,
+  subject: Subject,
+  { body, thread, resolve }: z.output<z.ZodObject<typeof input>>,
+): Promise<Reply> {
+  const { project } = context;
+  const discussion = thread ? await readThread(project, subject, thread) : {};
+  const status = statusOf(discussion);
+  // A reply turns a plain comment into a thread.
+  if (resolve && !status && !(body && subject.on === 'merge_request'))
+    throw new CodedError(
+      'invalid_argument',
+      'That is a plain comment, which cannot be resolved. Leave resolve out.',
+    );
+  const place = thread ? inThread(project, subject, thread, discussion) : await topLevel(project, subject);
+  const note = body ? await post(context, place, body) : undefined;
+
+  const changed = subjectName(subject);
+  const data = {
+    posted: note && (thread ? 'reply' : 'comment'),
+    url: subjectUrl(context, subject) + (note?.id ? `#note_${note.id}` : ''),
+  };
+  if (!thread || resolve === undefined || (!resolve && !status)) return { changed: note && changed, data };
+  try {
+    await setResolved(project, subject, thread, resolve);
+    return { changed, data: { ...data, status: resolve ? 'resolved' : 'open' } };
+  } catch (error) {
+    if (!note || !(error instanceof CodedError)) throw error;
+    const next = 'The reply was posted. To finish, send thread and resolve again, without body.';
+    return { changed, failed: true, data: { ...data, error: error.message, next } };
+  }
+}
+
 export const comment = projectTool({
   name: 'comment',
   title: 'Comment',
   access: 'write',
   description: 'Comment on an issue or merge request. With `thread`, reply to it, and resolve or reopen it.',
-  input: {
-    on: subjectKind,
-    iid: subjectNumber,
-    body: markdown.optional(),
-    thread: z.string().max(100).toLowerCase().optional(),
-    resolve: z.boolean().optional(),
-  },
+  input,
   async run(args, context): Promise<Reply> {
-    const { project } = context;
     const { body, thread, resolve } = args;
     const subject = subjectOf(context, args);
     if (resolve && !thread)
       throw new CodedError('invalid_argument', 'thread is missing: resolve needs its id, from list_threads.');
     if (!body && (!thread || resolve === undefined))
       throw new CodedError('invalid_argument', 'body is missing. Give it, or thread and resolve.');
-
-    const discussion = thread ? await readThread(project, subject, thread) : {};
-    const status = statusOf(discussion);
-    // A reply turns a plain comment into a thread.
-    if (resolve && !status && !(body && subject.on === 'merge_request'))
-      throw new CodedError(
-        'invalid_argument',
-        'That is a plain comment, which cannot be resolved. Leave resolve out.',
-      );
-    const note = await context.inTurn(`comment ${project.id} ${subjectName(subject)}`, async () => {
-      if (!body) return undefined;
-      return post(
-        context,
-        thread ? inThread(project, subject, thread, discussion) : await topLevel(project, subject),
-        body,
-      );
-    });
-
-    const reply = { changed: subjectName(subject) };
-    const data = {
-      posted: note && (thread ? 'reply' : 'comment'),
-      url: subjectUrl(context, subject) + (note?.id ? `#note_${note.id}` : ''),
-    };
-    if (!thread || resolve === undefined || (!resolve && !status)) return { ...reply, data };
-    try {
-      await setResolved(project, subject, thread, resolve);
-      return { ...reply, data: { ...data, status: resolve ? 'resolved' : 'open' } };
-    } catch (error) {
-      if (!note || !(error instanceof CodedError)) throw error;
-      const next = 'The reply was posted. To finish, send thread and resolve again, without body.';
-      return { ...reply, failed: true, data: { ...data, error: error.message, next } };
-    }
+    return context.inTurn(`comment ${context.project.id} ${subjectName(subject)}`, () =>
+      write(context, subject, args),
+    );
   },
 });

@@ -39,7 +39,9 @@ function standing(mergeRequest: MergeRequest, approvals: Approvals | undefined):
     approvals_needed: approvals?.approvals_left || undefined,
     merge_blocked_by: isOpen ? blockersOf(mergeRequest, approvals).join('; ') || 'nothing' : undefined,
     auto_merge: ifSet(isOpen && mergeRequest.merge_when_pipeline_succeeds),
-    merge_commit: shortSha(mergeRequest.merge_commit_sha ?? mergeRequest.squash_commit_sha),
+    merge_commit: isOpen
+      ? undefined
+      : shortSha(mergeRequest.merge_commit_sha ?? mergeRequest.squash_commit_sha),
   };
 }
 

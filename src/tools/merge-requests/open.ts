@@ -35,14 +35,17 @@ export async function openMergeRequest(
     return items.find((each) => !isFromFork(each, project));
   };
   const options = { ...attributes, description: await postable(description, { signed: true }) };
+  const fullTitle = draftTitle(title, draft);
+  let existed = false;
   try {
-    const created = project.api.mergeRequests.create<MergeRequest>(
-      source,
-      target,
-      draftTitle(title, draft),
-      options,
-    );
-    return { mergeRequest: await writeOnce(created, findOpen), existed: false };
+    const created = project.api.mergeRequests.create<MergeRequest>(source, target, fullTitle, options);
+    const mergeRequest = await writeOnce(created, async () => {
+      const found = await findOpen();
+      // The lost reply may have been a refusal.
+      existed = found?.title !== fullTitle;
+      return found;
+    });
+    return { mergeRequest, existed };
   } catch (error) {
     const existing = hasCode(error, 'gitlab_refused') && error.facts.status === 409 && (await findOpen());
     if (!existing) throw error;

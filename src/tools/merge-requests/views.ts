@@ -37,6 +37,8 @@ export async function originOf(context: ProjectContext, mergeRequest: MergeReque
             in_fork: ifSet(!ranHere && source !== project),
             of_an_older_commit: ifSet(isStale),
           }
-        : source && 'none',
+        : source && pipeline === null
+          ? 'none'
+          : undefined,
   };
 }

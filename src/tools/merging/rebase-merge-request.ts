@@ -81,7 +81,8 @@ export const rebaseMergeRequest = projectTool({
       };
     if (end.tip === head && !end.error)
       return { data: { result: 'already up to date', sha: shortSha(head), url } };
-    if (end.error) {
+    // The error of an earlier try can still be there.
+    if (end.error && (end.tip === head || end.error !== mergeRequest.merge_error)) {
       const next = 'Nothing was rebased. If the branches conflict, resolve that on the source branch.';
       return { failed: true, data: { error: end.error, next, url } };
     }
