@@ -1,0 +1,146 @@
+import { generateKeyPairSync, randomBytes } from 'node:crypto';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { StandInGitLab } from '../../sandbox/gitlab/server.ts';
+import { type Sandbox, startSandbox } from '../../sandbox/sandbox.ts';
+import { GROUP, seedPeople } from '../fixtures/projects.ts';
+import { type Headers, HttpClient } from './client.ts';
+import { freePort, launch, listening, type Program, ROOT, type Settings } from './process.ts';
+import { installRival } from './rival.ts';
+
+const RESOURCE = 'https://mcp.example.com/mcp';
+export const PROFILES = join(ROOT, 'reports/profiles');
+
+export interface Options {
+  quick: boolean;
+  profile: boolean;
+}
+
+export interface Server extends Program {
+  side: 'ours' | 'rival';
+  port: number;
+  client: HttpClient;
+}
+
+function imageFlags(): string {
+  const flags = /^ENV NODE_OPTIONS="(.*)"$/m.exec(readFileSync(join(ROOT, 'Dockerfile'), 'utf8'))?.[1];
+  if (!flags) throw new Error('The Dockerfile no longer sets NODE_OPTIONS.');
+  return flags;
+}
+
+/** One section's sandbox and the servers that run against it. */
+export class Lab {
+  readonly quick: boolean;
+  readonly gitlab: StandInGitLab;
+  readonly folder = mkdtempSync(join(tmpdir(), 'gitlab-mcp-bench-'));
+  readonly auditKeys = generateKeyPairSync('ed25519', {
+    privateKeyEncoding: { type: 'pkcs8', format: 'pem' },
+    publicKeyEncoding: { type: 'spki', format: 'pem' },
+  });
+  readonly #sandbox: Sandbox;
+  readonly #nodeArgs: string[];
+  readonly #programs: Program[] = [];
+
+  constructor(sandbox: Sandbox, section: string, { quick, profile }: Options) {
+    this.#sandbox = sandbox;
+    this.#nodeArgs = profile ? ['--cpu-prof', `--cpu-prof-dir=${join(PROFILES, section)}`] : [];
+    this.gitlab = sandbox.gitlab;
+    this.quick = quick;
+  }
+
+  static async open(section: string, options: Options): Promise<Lab> {
+    const sandbox = await startSandbox({ company: false });
+    await seedPeople(sandbox.gitlab);
+    return new Lab(sandbox, section, options);
+  }
+
+  /** A signed access token for each of so many people. */
+  people(count: number): Promise<Headers[]> {
+    const person = async (_: unknown, index: number): Promise<Headers> => {
+      const token = await this.#sandbox.identity.mint({
+        sub: `person-${index}`,
+        name: `Person ${index}`,
+        email: `person-${index}@example.com`,
+        azp: 'bench',
+        aud: RESOURCE,
+        scope: 'gitlab.read gitlab.write gitlab.destructive',
+        exp: Math.floor(Date.now() / 1000) + 3600,
+      });
+      return { authorization: `Bearer ${token}` };
+    };
+    return Promise.all(Array.from({ length: count }, person));
+  }
+
+  /** A command of ours, set up as the image ships. Guardrails, the rate limit and the log keep their defaults. */
+  command(args: string[], settings: Settings = {}): Program {
+    const env = {
+      ...this.#sandbox.settings,
+      NODE_ENV: 'production',
+      NODE_OPTIONS: imageFlags(),
+      MCP_OAUTH_RESOURCE: RESOURCE,
+      MCP_TOOLSETS: 'all',
+      GITLAB_ALLOWED_NAMESPACES: GROUP,
+      GITLAB_WRITE_ENABLED: 'true',
+      GITLAB_DESTRUCTIVE_ENABLED: 'true',
+      AUDIT_LOG_PATH: 'audit.jsonl',
+      AUDIT_SIGNING_KEY: this.auditKeys.privateKey,
+      ...settings,
+    };
+    const main = join(ROOT, 'dist/main.js');
+    const program = launch(this.folder, [...this.#nodeArgs, main, ...args], env, args[0] === 'stdio');
+    this.#programs.push(program);
+    return program;
+  }
+
+  async ours(people: Headers[], settings: Settings = {}): Promise<Server> {
+    const port = await freePort();
+    return this.#connect('ours', this.command(['serve'], { PORT: `${port}`, ...settings }), port, people);
+  }
+
+  /** The rival in its fastest mode, which the `modes` section checks, with so many open sessions. */
+  async rival(sessions: number, settings: Settings = {}): Promise<Server> {
+    const [main, port] = [installRival(), await freePort()];
+    const perCaller = settings.REMOTE_AUTHORIZATION === 'true';
+    const bearer = perCaller ? this.gitlab.adminToken : randomBytes(24).toString('hex');
+    const program = launch(this.folder, [main], {
+      NODE_ENV: 'production',
+      HOST: '127.0.0.1',
+      PORT: `${port}`,
+      STREAMABLE_HTTP: 'true',
+      GITLAB_API_URL: `${this.gitlab.url}/api/v4`,
+      ...(!perCaller && {
+        STREAMABLE_HTTP_AUTH_TOKEN: bearer,
+        GITLAB_PERSONAL_ACCESS_TOKEN: this.gitlab.adminToken,
+      }),
+      LOG_LEVEL: 'silent',
+      LOG_FORMAT: 'json',
+      // Its limit is for each client address, and cannot be set higher.
+      MAX_REQUESTS_PER_MINUTE: '1000',
+      MCP_TRUST_PROXY: 'true',
+      ...settings,
+      GITLAB_DISABLE_VERSION_CHECK: 'true',
+    });
+    this.#programs.push(program);
+    const callers = Array.from({ length: sessions }, (_, index) => ({
+      authorization: `Bearer ${bearer}`,
+      'x-forwarded-for': `127.1.${index >> 8}.${index & 255}`,
+    }));
+    const server = await this.#connect('rival', program, port, callers);
+    await server.client.initialize();
+    return server;
+  }
+
+  async #connect(side: Server['side'], program: Program, port: number, callers: Headers[]): Promise<Server> {
+    await listening(program, port);
+    const client = new HttpClient(`http://127.0.0.1:${port}`, callers);
+    program.child.once('exit', () => void client.close());
+    return { ...program, side, port, client };
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#programs.map((program) => program.stop()));
+    await this.#sandbox.close();
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+}
