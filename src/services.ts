@@ -20,11 +20,12 @@ import { createUserFinder } from './gitlab/people.ts';
 import { createTransport, type Transport } from './gitlab/transport.ts';
 import { createGuardrails } from './guardrails/guardrails.ts';
 import { createServerFactory, type ServerFactory } from './mcp/server.ts';
+import { createMemoryBudget, type Holding } from './memory.ts';
 import { createNet, type Net } from './net/net.ts';
 import { type Allowlist, createAllowlist } from './policy/allowlist.ts';
 import { openPolicy } from './policy/policy.ts';
 import { watchPolicy } from './policy/watch.ts';
-import type { Principal } from './principal.ts';
+import { classesNeededFor, type Principal } from './principal.ts';
 import type { Settings } from './settings.ts';
 import { createState, type State } from './state/state.ts';
 import { Telemetry } from './telemetry.ts';
@@ -41,12 +42,15 @@ export interface Services {
   state: State;
   audit: Audit;
   telemetry: Telemetry;
+  holdMemory: () => Holding;
   gate: Gate;
   createServer: ServerFactory;
   /** Waits for the calls under way, then closes the audit chain and every connection. */
   close(): Promise<void>;
 }
 
+/** Beside the largest body, room for the most that one commit can edit. */
+const SPARE_BYTES = 21 * 1024 * 1024;
 const DESTINATIONS = ['GITLAB_URL', 'MCP_OAUTH_ISSUER', 'MCP_OAUTH_JWKS_URI', 'AUDIT_SINK_URL'] as const;
 
 function extraCaOf({ EXTRA_CA_FILE }: Settings): string | undefined {
@@ -192,12 +196,15 @@ export async function buildServices(config: Config, log: Logger, over: 'http' | 
     access: new Set(enabled),
   };
   const state = await stateFor(config, log);
+  const holdMemory = createMemoryBudget(config.MCP_MAX_BODY_BYTES + SPARE_BYTES);
   const gate = createGate({
+    holdMemory,
     catalogue,
     authenticate: over === 'stdio' ? () => owner : (header) => authenticator.authenticate(header),
     challenges: createChallenges({
       resourceMetadataUrl: oauth ? metadataLocations(publicUrlOf(config)).url : undefined,
       scopes,
+      atLeast: classesNeededFor(config.MCP_OAUTH_LOGIN_ACCESS).filter((access) => enabled.includes(access)),
     }),
     policy: currentPolicy,
     guardrails: perPolicy(currentPolicy, ({ guardrails }) =>
@@ -232,6 +239,7 @@ export async function buildServices(config: Config, log: Logger, over: 'http' | 
     state,
     audit,
     telemetry,
+    holdMemory,
     gate,
     createServer: createServerFactory(gate, catalogue, oauth ? scopes : undefined),
     async close() {

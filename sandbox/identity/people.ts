@@ -20,8 +20,8 @@ function person(username: string, name: string, groups: string[]): Person {
 
 /** Everyone who can log in, as the claims that their tokens carry. */
 export const PEOPLE: readonly Person[] = [
-  person('alice', 'Alice Archer', ['shop-team', 'mcp-admins']),
-  person('bob', 'Bob Baker', ['shop-team']),
+  person('alice', 'Alice Andersen', ['shop-team', 'mcp-admins']),
+  person('bob', 'Bob Baptiste', ['shop-team']),
   person('carol', 'Carol Chen', ['support']),
 ];
 

@@ -7,6 +7,8 @@ export interface ChallengeOptions {
   /** Absent in static mode, where there is no login to start. */
   resourceMetadataUrl?: string;
   scopes: Record<Access, string>;
+  /** What every login asks for, beside what the call needs. */
+  atLeast?: readonly Access[];
 }
 
 export interface Challenges {
@@ -19,13 +21,17 @@ function parameter(name: string, value: string): string {
   return `${name}="${value.replaceAll('"', "'").replace(/[^ -~]|\\/g, ' ')}"`;
 }
 
-export function createChallenges({ resourceMetadataUrl, scopes }: ChallengeOptions): Challenges {
+export function createChallenges({
+  resourceMetadataUrl,
+  scopes,
+  atLeast = [],
+}: ChallengeOptions): Challenges {
   return {
     challenge(error, { held, needed }) {
       const parameters: string[] = [];
       if (resourceMetadataUrl) {
         // Clients ask for exactly these scopes, so leaving out one that is held would lose it.
-        const required = classesNeededFor(needed);
+        const required = [...classesNeededFor(needed), ...atLeast];
         const wanted = ACCESS_CLASSES.filter((access) => required.includes(access) || held?.has(access));
         parameters.push(
           parameter('resource_metadata', resourceMetadataUrl),

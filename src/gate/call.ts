@@ -142,7 +142,7 @@ export class Call {
       try {
         return await this.#transport.send(request, this.#circumstances);
       } catch (error) {
-        if (hasCode(error, 'timeout', 'outcome_unknown'))
+        if (hasCode(hasCode(error, 'outcome_unknown') ? error.cause : error, 'timeout'))
           this.#circumstances.deadline ??= performance.now() + AFTERMATH_MS;
         throw error;
       }

@@ -1,4 +1,5 @@
 import type { Guard } from '../guardrails/guardrails.ts';
+import type { Holding } from '../memory.ts';
 import type { PastedReference } from './arguments.ts';
 import type { Call } from './call.ts';
 import { signatureOf } from './caller.ts';
@@ -7,12 +8,15 @@ import { type ProjectCache, Projects } from './projects.ts';
 import type { Context } from './tool.ts';
 import type { InTurn } from './turns.ts';
 
-export function contextFor(
-  call: Call,
-  guard: Guard,
-  { cache, inTurn }: { cache: ProjectCache; inTurn: InTurn },
-  references: PastedReference[],
-): Context {
+interface Means {
+  guard: Guard;
+  cache: ProjectCache;
+  inTurn: InTurn;
+  holding: Holding;
+  references: PastedReference[];
+}
+
+export function contextFor(call: Call, { guard, cache, inTurn, holding, references }: Means): Context {
   const { caller, request } = call;
   return {
     projects: new Projects(call, cache),
@@ -22,6 +26,7 @@ export function contextFor(
     signal: request.signal,
     references,
     inTurn,
+    hold: (bytes) => holding.take(bytes),
     require: (access, toDo) => call.require(access, toDo),
     postable(text, { signed }) {
       // In a code span, a name cannot mention people or become a link.

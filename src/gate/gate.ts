@@ -6,6 +6,7 @@ import { CodedError, hasCode } from '../errors.ts';
 import type { FindGitLabUser } from '../gitlab/people.ts';
 import type { Transport } from '../gitlab/transport.ts';
 import type { Guard, Guardrails } from '../guardrails/guardrails.ts';
+import type { Holding } from '../memory.ts';
 import type { Allowlist } from '../policy/allowlist.ts';
 import type { Access, Principal } from '../principal.ts';
 import type { State } from '../state/state.ts';
@@ -32,6 +33,7 @@ export interface GateOptions {
   enabled: readonly Access[];
   scopes: Record<Access, string>;
   maxCalls: number;
+  holdMemory: () => Holding;
   /** Present when each call runs as the person's own GitLab user. */
   findGitLabUser: FindGitLabUser | undefined;
   transport: Transport;
@@ -96,10 +98,12 @@ export function createGate(options: GateOptions): Gate {
       });
     }
     running++;
+    const holding = options.holdMemory();
     try {
-      return await tool.run(args, contextFor(call, guard, shared, references));
+      return await tool.run(args, contextFor(call, { ...shared, guard, references, holding }));
     } finally {
       running--;
+      holding.release();
     }
   }
 

@@ -57,13 +57,21 @@ function table(rows: readonly Fields[], guard: Guard): string {
       if (!cells) columns.set(name, (cells = []));
       if (row[name] == null) continue;
       const cell = guard.redacts(name) ? guard.redactionMarker : inline(row[name], guard);
-      if (cell) cells[index] = cell.includes('|') ? cell.replaceAll('|', '\\|') : cell;
+      if (cell) cells[index] = cell;
     }
   }
   const used = [...columns].filter(([, cells]) => cells.length > 0);
   let text = `${used.map(([name]) => name).join('|')}\n`;
-  for (let index = 0; index < rows.length; index++)
-    text += `${used.map(([, cells]) => cells[index] ?? '').join('|')}\n`;
+  for (let index = 0; index < rows.length; index++) {
+    for (let column = 0; column < used.length; column++) {
+      const cell = used[column]![1][index] ?? '';
+      // In the last column a bar is no boundary, so code there stays as it is.
+      text +=
+        column === used.length - 1
+          ? `${cell}\n`
+          : `${cell.includes('|') ? cell.replaceAll('|', '\\|') : cell}|`;
+    }
+  }
   return text;
 }
 

@@ -24,8 +24,12 @@ const COST = Uint8Array.from([
     45,  70, 100,   0,  20,  35, // .
 ]);
 
+const MOST_PER_CHARACTER = 2.3;
+
 function costOutsideAscii(code: number): number {
   if (code < 0x800) return 45;
+  // Arrows, box drawing and other symbols, which test runners print by the thousand.
+  if (code >= 0x2190 && code < 0x2c00) return 230;
   return code >= 0xd800 && code < 0xe000 ? 130 : 95;
 }
 
@@ -46,12 +50,12 @@ export function measure(text: string, budget = Infinity): { length: number; toke
 }
 
 export function fits(text: string, budget: number): boolean {
-  return text.length * 2 <= budget || measure(text, budget).length === text.length;
+  return text.length * MOST_PER_CHARACTER <= budget || measure(text, budget).length === text.length;
 }
 
 /** The start of `text` within `budget`: whole lines, unless the first alone is too long. Mask before cutting. */
 export function cutToFit(text: string, budget: number): string {
-  if (text.length * 2 <= budget) return text;
+  if (text.length * MOST_PER_CHARACTER <= budget) return text;
   const { length } = measure(text, budget);
   if (length === text.length) return text;
   const lineEnd = length > 0 ? text.lastIndexOf('\n', length - 1) + 1 : 0;

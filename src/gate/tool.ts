@@ -27,6 +27,8 @@ export interface Context {
   postable(this: void, text: string, options: { signed: boolean }): Promise<string>;
   /** For a read followed by a write that must not race with another call's on the same object. */
   readonly inTurn: InTurn;
+  /** Counts bytes that the call keeps in memory, and refuses it if the server holds too many. */
+  hold(this: void, bytes: number): void;
   /** Adds a sentence to the reply. */
   note(this: void, text: string): void;
   progress(this: void, message: string): void;

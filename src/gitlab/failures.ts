@@ -1,4 +1,4 @@
-import { CodedError, type ErrorCode } from '../errors.ts';
+import { CodedError, type ErrorCode, type ErrorFacts } from '../errors.ts';
 import type { NetResponse } from '../net/net.ts';
 
 const LONGEST_MESSAGE = 600;
@@ -36,18 +36,18 @@ export function retryAfterSeconds({ headers }: NetResponse): number | undefined 
   return Number.isNaN(seconds) ? undefined : Math.max(0, seconds);
 }
 
-export function unknownOutcome(what: string, status?: number): CodedError {
+export function unknownOutcome(what: string, facts: ErrorFacts): CodedError {
   return new CodedError(
     'outcome_unknown',
     `${what} The outcome is unknown: the change may have been made. Look in GitLab before you send it again.`,
-    { status, said: what },
+    { ...facts, said: what },
   );
 }
 
 export function notTheApi(response: NetResponse, writes: boolean): CodedError {
   const kind = response.headers['content-type']?.includes('html') ? 'an HTML page' : 'something unexpected';
   const what = `GitLab's address answered ${response.status} with ${kind}, not with the API's JSON.`;
-  if (writes) return unknownOutcome(what, response.status);
+  if (writes) return unknownOutcome(what, { status: response.status });
   const fix = 'A proxy, login or maintenance page may be in the way. Try later, or have GITLAB_URL checked.';
   return new CodedError('gitlab_reply', `${what} ${fix}`, { status: response.status });
 }
@@ -64,7 +64,7 @@ export function failureOf(response: NetResponse, request: { method: string; path
 
   if (status >= 500) {
     const what = `GitLab answered ${status}${response.headers['content-type']?.includes('html') ? ' with an HTML page' : saying}.`;
-    if (request.method !== 'GET' && request.method !== 'HEAD') return unknownOutcome(what, status);
+    if (request.method !== 'GET' && request.method !== 'HEAD') return unknownOutcome(what, { status });
     return error('gitlab_unavailable', `${what} It may be down or busy. Try again ${when}.`);
   }
   if (status === 429)

@@ -73,7 +73,8 @@ export function createTransport(options: TransportOptions): Transport {
 
   async function sendOnce(request: NetRequest, deadline: number): Promise<NetResponse> {
     const started = performance.now();
-    if (started >= deadline) throw busy();
+    if (started >= deadline)
+      throw new CodedError('gitlab_unavailable', 'GitLab is answering too slowly. Try again in a minute.');
     let status: number | undefined;
     try {
       request.timeoutMs = Math.ceil(deadline - started);
@@ -150,14 +151,12 @@ export function createTransport(options: TransportOptions): Transport {
   return { url: options.url, send, breakerIsOpen: () => breaker.state !== CircuitState.Closed };
 }
 
-function busy(): CodedError {
-  return new CodedError('overloaded', 'Too many requests are waiting for GitLab. Try again in 5 seconds.', {
-    retryAfterSeconds: 5,
-  });
-}
-
 function explain(error: unknown, reads: boolean): unknown {
-  if (isBulkheadRejectedError(error)) return busy();
+  if (isBulkheadRejectedError(error)) {
+    return new CodedError('overloaded', 'Too many requests are waiting for GitLab. Try again in 5 seconds.', {
+      retryAfterSeconds: 5,
+    });
+  }
   if (isBrokenCircuitError(error)) {
     return new CodedError(
       'gitlab_unavailable',
@@ -169,5 +168,6 @@ function explain(error: unknown, reads: boolean): unknown {
     return error;
   return unknownOutcome(
     error.code === 'timeout' ? 'GitLab did not answer in time.' : "GitLab's reply was lost.",
+    { cause: error },
   );
 }

@@ -1,14 +1,18 @@
 import type { ServerResponse } from 'node:http';
+import { finished } from 'node:stream';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { type Config, publicUrlOf } from '../config.ts';
-import type { ErrorCode } from '../errors.ts';
+import { type ErrorCode, hasCode } from '../errors.ts';
 import type { Gate } from '../gate/gate.ts';
 import type { Outcome } from '../gate/outcome.ts';
 import { createEndpoint } from '../mcp/endpoint.ts';
 import type { Exchange, ServerFactory } from '../mcp/server.ts';
+import type { Holding } from '../memory.ts';
+import { readBody } from './body.ts';
 import { createBrowserCheck } from './browser.ts';
 import { createCancellation } from './cancellation.ts';
 import { EVENT_STREAM_HEADERS, eventOf, type IdleStreams, startEventStream } from './event-streams.ts';
+import { parseJsonBody } from './json-body.ts';
 import { HttpRefusal, rpcError } from './refusal.ts';
 
 /** Any other failure is a tool error with status 200: a new login or a retry by the client would not help. */
@@ -41,14 +45,17 @@ function acceptedBy({ headers: { accept = '*/*' } }: FastifyRequest): { json: bo
   return { events, json: !events || wanted.includes('application/json') };
 }
 
+export interface McpOptions {
+  config: Config;
+  gate: Gate;
+  createServer: ServerFactory;
+  streams: IdleStreams;
+  holdMemory: () => Holding;
+}
+
 export function mcpRoutes(
   app: FastifyInstance,
-  {
-    config,
-    gate,
-    createServer,
-    streams,
-  }: { config: Config; gate: Gate; createServer: ServerFactory; streams: IdleStreams },
+  { config, gate, createServer, streams, holdMemory }: McpOptions,
 ): void {
   const answer = createEndpoint(createServer);
   const checkBrowser = createBrowserCheck(config);
@@ -58,16 +65,32 @@ export function mcpRoutes(
       (agent) => agent !== 'none' && headers['user-agent']?.toLowerCase().startsWith(agent),
     );
 
-  async function challengeOnConnect(request: FastifyRequest, reply: FastifyReply): Promise<unknown> {
+  /** For what is refused before any message in it is read. */
+  async function assertAuthenticated(request: FastifyRequest, reply: FastifyReply): Promise<void> {
     const refusal = await gate.refusalOf(request.headers.authorization);
-    return refusal && reply.code(refusalStatus(refusal, reply) ?? 401).send(rpcError(-32_001, refusal.text));
+    if (refusal) throw new HttpRefusal(refusalStatus(refusal, reply) ?? 401, refusal.text, -32_001);
+  }
+
+  /** Only someone with a credential may make the server hold a large body, and only so many at once. */
+  async function admitLarge(request: FastifyRequest, reply: FastifyReply, bytes: number): Promise<void> {
+    await assertAuthenticated(request, reply);
+    const holding = holdMemory();
+    finished(reply.raw, () => holding.release());
+    try {
+      holding.take(bytes);
+    } catch (error) {
+      if (!hasCode(error, 'overloaded')) throw error;
+      reply.header('retry-after', error.facts.retryAfterSeconds);
+      throw new HttpRefusal(503, `${error.message} Nothing was changed.`, -32_000);
+    }
   }
 
   async function post(request: FastifyRequest, reply: FastifyReply): Promise<unknown> {
-    const { body } = request;
+    const body = parseJsonBody(
+      await readBody(request.raw, config.MCP_MAX_BODY_BYTES, (bytes) => admitLarge(request, reply, bytes)),
+      config.MCP_MAX_JSON_DEPTH,
+    );
     const headers = request.headers as Record<string, string | undefined>;
-    if (body === undefined)
-      throw new HttpRefusal(400, 'The body is empty. Send one JSON-RPC message as application/json.');
     const accepted = acceptedBy(request);
     const exchange: Exchange = {
       authorization: headers.authorization,
@@ -120,7 +143,7 @@ export function mcpRoutes(
     done();
   };
   const guarded = {
-    onRequest: config.MCP_CHALLENGE_ON_CONNECT ? [onRequest, challengeOnConnect] : onRequest,
+    onRequest: config.MCP_CHALLENGE_ON_CONNECT ? [onRequest, assertAuthenticated] : onRequest,
   };
   // An ingress may or may not strip the public URL's prefix.
   for (const url of new Set(['/mcp', new URL(publicUrlOf(config)).pathname])) {

@@ -3,38 +3,25 @@ import type { Server } from 'node:http';
 import helmet from '@fastify/helmet';
 import Fastify, { type FastifyError } from 'fastify';
 import type { Logger } from 'pino';
-import type { Config } from '../config.ts';
-import type { Gate } from '../gate/gate.ts';
-import type { ServerFactory } from '../mcp/server.ts';
-import type { IdleStreams } from './event-streams.ts';
-import { parseJsonBody } from './json-body.ts';
-import { mcpRoutes } from './mcp-routes.ts';
+
+import { type McpOptions, mcpRoutes } from './mcp-routes.ts';
 import { metadataRoutes } from './metadata-routes.ts';
 import { probeRoutes } from './probes.ts';
 import type { Readiness } from './readiness.ts';
 import { HttpRefusal, rpcError } from './refusal.ts';
 
-export interface HttpOptions {
-  config: Config;
-  gate: Gate;
-  createServer: ServerFactory;
+export interface HttpOptions extends McpOptions {
   readiness: Readiness;
-  streams: IdleStreams;
+
   isDraining: () => boolean;
   log: Logger;
 }
 
 const REQUEST_ID = /^[\w-]{8,64}$/;
 
-function refusalFor(error: FastifyError, config: Config): HttpRefusal | undefined {
+function refusalFor(error: FastifyError): HttpRefusal | undefined {
   if (error instanceof HttpRefusal) return error;
   const status = error.statusCode ?? 500;
-  if (status === 413) {
-    return new HttpRefusal(
-      413,
-      `The request is over the limit of ${config.MCP_MAX_BODY_BYTES} bytes (MCP_MAX_BODY_BYTES). Nothing was changed. Send less at a time.`,
-    );
-  }
   if (status === 415) return new HttpRefusal(415, 'Send the body with Content-Type: application/json.');
   return status < 500 ? new HttpRefusal(status, `The request is malformed (${error.code}).`) : undefined;
 }
@@ -44,7 +31,7 @@ export async function serveHttp(listener: Server, options: HttpOptions): Promise
   const { config, log, isDraining } = options;
   const app = Fastify({
     serverFactory: (handler) => listener.on('request', handler),
-    bodyLimit: config.MCP_MAX_BODY_BYTES,
+
     trustProxy: config.TRUST_PROXY,
     routerOptions: { ignoreTrailingSlash: true },
     genReqId({ headers: { 'x-request-id': given } }) {
@@ -65,11 +52,10 @@ export async function serveHttp(listener: Server, options: HttpOptions): Promise
   });
 
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser('application/json', { parseAs: 'buffer' }, async (_: unknown, body: Buffer) =>
-    parseJsonBody(body, config.MCP_MAX_JSON_DEPTH),
-  );
+  // The route reads the body itself, so that a large one can be turned away with the right challenge.
+  app.addContentTypeParser('application/json', (_request, _payload, done) => done(null));
   app.setErrorHandler((error: FastifyError, request, reply) => {
-    const refusal = refusalFor(error, config);
+    const refusal = refusalFor(error);
     if (refusal) return reply.code(refusal.status).send(rpcError(refusal.rpcCode, refusal.message));
     log.error({ request: request.id, fault: error.stack }, 'request failed');
     return reply

@@ -7,6 +7,7 @@ import type { NetHeaders, NetRequest, NetResponse } from './types.ts';
 
 /** A small `maxBytes` is meant for the content: it must not hide an error page or a redirect. */
 const ERROR_PAGE_BYTES = 64 * 1024;
+const BYTES_PER_TURN = 256 * 1024;
 
 /** One request and its reply, with no stream in between. */
 export function exchange(route: Route, request: NetRequest): Promise<NetResponse> {
@@ -26,6 +27,7 @@ class Exchange implements Dispatcher.DispatchHandler {
   #status = 0;
   #headers: NetHeaders = {};
   #received = 0;
+  #receivedAtPause = 0;
 
   constructor(
     route: Route,
@@ -87,14 +89,14 @@ class Exchange implements Dispatcher.DispatchHandler {
     if (this.#request.method !== 'HEAD' && status !== 304) this.#limit(Number(headers['content-length']));
   }
 
-  onResponseData(_controller: unknown, chunk: Buffer): void {
+  onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
     this.#received += chunk.length;
     this.#limit(this.#received);
     if (this.#settled) return;
     const { onChunk } = this.#request;
     if (!onChunk || this.#status >= 300) return void this.#chunks.push(chunk);
     try {
-      if (onChunk(chunk, this.#headers)) return;
+      if (onChunk(chunk, this.#headers)) return this.#takeTurns(controller);
       this.onResponseEnd();
       this.#hangUp();
     } catch (error) {
@@ -116,6 +118,14 @@ class Exchange implements Dispatcher.DispatchHandler {
 
   get #sent(): boolean {
     return this.#controller !== undefined;
+  }
+
+  /** A fast stream would otherwise keep the event loop to itself for as long as its socket has data. */
+  #takeTurns(controller: Dispatcher.DispatchController): void {
+    if (this.#received - this.#receivedAtPause < BYTES_PER_TURN) return;
+    this.#receivedAtPause = this.#received;
+    controller.pause();
+    setImmediate(() => controller.resume());
   }
 
   #limit(bytes: number): void {

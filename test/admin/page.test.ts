@@ -30,7 +30,7 @@ test('a login uses PKCE, state and nonce, and leaves a sealed __Host- cookie', a
     /^__Host-gitlab-mcp-session=[\w.-]+; Max-Age=1800; Path=\/; HttpOnly; Secure; SameSite=Lax$/,
   );
   const { text, headers } = await browser.go('/');
-  expect(text).toContain('Alice Archer');
+  expect(text).toContain('Alice Andersen');
   expect(headers.get('content-security-policy')).toMatch(
     /^default-src 'none';style-src 'sha256-[^' ]+';form-action 'self'/,
   );

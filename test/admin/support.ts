@@ -15,7 +15,7 @@ ${['admin', 'operator', 'auditor', 'viewer']
   .join('\n')}
 `;
 
-export const BOB = { sub: 'bob', name: 'Bob Baker', groups: ['shop-team'] };
+export const BOB = { sub: 'bob', name: 'Bob Baptiste', groups: ['shop-team'] };
 export const CAROL = { sub: 'carol', name: 'Carol Chen', groups: ['support'] };
 export const SHOP = { project: 'acme/shop' };
 export const HANDBOOK = { project: 'acme/handbook' };

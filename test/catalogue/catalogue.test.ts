@@ -9,7 +9,7 @@ import { useStack } from '../support/stack.ts';
 const stack = useStack({ company: false });
 const TOOLS = Object.values(TOOLSETS).flatMap(({ tools }) => tools);
 const samples = await Promise.all(
-  Object.keys(TOOLSETS).map((name) => import(`./${name.replace('_', '-')}.ts`)),
+  Object.keys(TOOLSETS).map((name) => import(/* @vite-ignore */ `./${name.replace('_', '-')}.ts`)),
 );
 const CALLS = Object.assign({}, ...samples.map(({ calls }) => calls));
 const SWITCH = {

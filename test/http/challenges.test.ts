@@ -30,6 +30,16 @@ describe('a refusal carries the challenge in the header and in _meta', () => {
   });
 });
 
+test('MCP_OAUTH_LOGIN_ACCESS makes the first login ask for more, within the switches', async () => {
+  const server = await stack.serve({
+    MCP_OAUTH_LOGIN_ACCESS: 'destructive',
+    GITLAB_DESTRUCTIVE_ENABLED: 'false',
+  });
+  expect(challengeIn(await server.postCall('whoami', {}, null))).toContain(
+    'scope="gitlab.read gitlab.write"',
+  );
+});
+
 test('status 200 for ChatGPT can be turned off', async () => {
   const server = await stack.serve({ MCP_STATUS_200_AGENTS: 'none' });
   expect((await server.postCall('whoami', {}, null, { 'user-agent': 'openai-mcp/1.0.0' })).status).toBe(401);

@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { rawRequest } from '../support/raw-http.ts';
 import { toolCall, useStack } from '../support/stack.ts';
 
@@ -92,7 +92,8 @@ test.each([
   ['not JSON-RPC', 'null', 400, 'JSON-RPC'],
   ['an empty batch', '[]', 400, 'batch'],
 ])('a body that is %s is refused', async (_, body, status, cause) => {
-  const response = await rawRequest(stack.server.url, 'POST', JSON_TYPE, body);
+  const headers = { ...JSON_TYPE, authorization: `Bearer ${await stack.server.token()}` };
+  const response = await rawRequest(stack.server.url, 'POST', headers, body);
   expect([response.status, JSON.parse(response.text).error.message]).toEqual([
     status,
     expect.stringContaining(cause),
@@ -111,4 +112,37 @@ test('a body past the limit, or of another type, is refused with the cause', asy
     expect.stringContaining('10485760 bytes (MCP_MAX_BODY_BYTES)'),
   ]);
   expect((await stack.server.post(PING, { 'content-type': 'text/plain' })).status).toBe(415);
+});
+
+test('large bodies need a credential, and only so many are held at once', async () => {
+  const server = await stack.serve();
+  const changes = [{ action: 'create', path: 'big', content: 'x'.repeat(9 * 2 ** 20) }];
+  const send = (branch, claims = {}) =>
+    server.postCall(
+      'commit_changes',
+      { project: 'acme/shop', branch, message: 'Big', changes, dry_run: true },
+      claims,
+    );
+  const stranger = await send('a', null);
+  expect([stranger.status, stranger.headers.has('www-authenticate')]).toEqual([401, true]);
+
+  let release;
+  const held = new Promise((resolve) => (release = resolve));
+  stack.gitlab.faults.add({ times: 3, before: () => held });
+  const admitted = ['a', 'b', 'c'].map((branch) => send(branch));
+  await vi.waitUntil(() => stack.gitlab.requests.length === 3, 30_000);
+  const refused = await send('d');
+  expect([refused.status, refused.headers.get('retry-after')]).toEqual([503, '5']);
+  expect((await server.postCall('whoami')).status).toBe(200);
+  release();
+  await Promise.all(admitted);
+  expect((await send('d')).text).toContain('Every change applies');
+});
+
+test('a body of unknown length is held to the same limit', async () => {
+  const server = await stack.serve({ MCP_MAX_BODY_BYTES: '1024' });
+  const headers = { ...JSON_TYPE, 'transfer-encoding': 'chunked' };
+  const status = async (padding) =>
+    (await rawRequest(server.url, 'POST', headers, PING + ' '.repeat(padding))).status;
+  expect([await status(10), await status(2000)]).toEqual([200, 413]);
 });

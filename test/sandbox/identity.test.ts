@@ -42,7 +42,7 @@ describe.each([
       expect(await client.logIn(`gitlab.read${extra}`)).toEqual({
         kind: 'oauth',
         subject: 'bob',
-        name: 'Bob Baker',
+        name: 'Bob Baptiste',
         verifiedEmail: 'bob@acme.example',
         client: client.saved.client.client_id,
         groups: ['shop-team'],

@@ -8,10 +8,9 @@ import { branchName, commitSha } from '../inputs.ts';
 import { writeOnce } from '../outcomes.ts';
 import { ciFileAmong } from '../repository/commit/ci-config.ts';
 import { history, withTrailers } from '../repository/commit/fingerprint.ts';
-import { type Commit, findBranch, type KnownCommit } from '../repository/commits.ts';
+import { type Commit, commitBySha, findBranch, type KnownCommit } from '../repository/commits.ts';
 import { shortSha } from '../views.ts';
-import { changedFiles, landingPaths, refuseUnlisted } from './changed-files.ts';
-import { commitBySha } from './refs.ts';
+import { changedFiles, landingPaths, refuseUnlisted } from '../repository/changed-files.ts';
 
 interface Pick {
   commit: KnownCommit;

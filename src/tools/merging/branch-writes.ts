@@ -1,7 +1,7 @@
 import { CodedError } from '../../errors.ts';
 import type { Project } from '../../gate/project.ts';
 import type { ProjectContext } from '../../gate/tool.ts';
-import { type ChangedFile, refuseUnlisted } from '../history/changed-files.ts';
+import { type ChangedFile, refuseUnlisted } from '../repository/changed-files.ts';
 import { filesAsRead, listsEveryFile } from '../merge-requests/changes.ts';
 import { headMoved, type MergeRequest, sourceProject } from '../merge-requests/merge-request.ts';
 import { type Branch, findBranch, incompleteReply } from '../repository/commits.ts';

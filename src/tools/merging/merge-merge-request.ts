@@ -3,7 +3,7 @@ import { CodedError, hasCode } from '../../errors.ts';
 import type { Project } from '../../gate/project.ts';
 import type { Reply } from '../../gate/reply.ts';
 import { type ProjectContext, projectTool } from '../../gate/tool.ts';
-import { landingPaths, refuseUnlisted } from '../history/changed-files.ts';
+import { landingPaths, refuseUnlisted } from '../repository/changed-files.ts';
 import { blockersOf } from '../merge-requests/blockers.ts';
 import { readPrepared } from '../merge-requests/changes.ts';
 import {

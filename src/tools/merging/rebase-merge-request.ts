@@ -1,7 +1,7 @@
 import type { Project } from '../../gate/project.ts';
 import type { Reply } from '../../gate/reply.ts';
 import { projectTool } from '../../gate/tool.ts';
-import { changedFiles, pathsOf, refuseUnlisted } from '../history/changed-files.ts';
+import { changedFiles, pathsOf, refuseUnlisted } from '../repository/changed-files.ts';
 import {
   assertOpen,
   type MergeRequest,

@@ -2,10 +2,9 @@ import { CodedError, hasCode } from '../../errors.ts';
 import type { Project } from '../../gate/project.ts';
 import type { Reply } from '../../gate/reply.ts';
 import { projectTool } from '../../gate/tool.ts';
-import { commitBySha, findTag, type KnownTag } from '../history/refs.ts';
 import { commitSha, markdown, tagName, title } from '../inputs.ts';
 import { writeOnce } from '../outcomes.ts';
-import { findBranch } from '../repository/commits.ts';
+import { commitBySha, findBranch, findTag, type KnownTag } from '../repository/commits.ts';
 import { shortSha } from '../views.ts';
 import { findRelease, releaseUrl } from './release.ts';
 

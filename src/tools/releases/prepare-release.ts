@@ -1,10 +1,16 @@
 import type { Project } from '../../gate/project.ts';
 import { excerpt, type Fields, type Reply } from '../../gate/reply.ts';
 import { projectTool } from '../../gate/tool.ts';
-import { findTag, type KnownTag } from '../history/refs.ts';
 import { paging, ref } from '../inputs.ts';
 import { listPage, pagerOf } from '../paging.ts';
-import { commitRow, defaultRef, findBranch, resolveCommit } from '../repository/commits.ts';
+import {
+  commitRow,
+  defaultRef,
+  findBranch,
+  findTag,
+  type KnownTag,
+  resolveCommit,
+} from '../repository/commits.ts';
 import { repositoryUrl } from '../repository/paths.ts';
 import { day, shortSha } from '../views.ts';
 import {

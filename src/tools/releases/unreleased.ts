@@ -1,9 +1,8 @@
 import type { Project } from '../../gate/project.ts';
 import { at } from '../../gitlab/endpoint.ts';
 import { LARGEST_PAGE, type Loose } from '../../gitlab/rest.ts';
-import type { KnownTag, Tag } from '../history/refs.ts';
 import { unless } from '../outcomes.ts';
-import type { Commit } from '../repository/commits.ts';
+import { type Commit, type KnownTag, type Tag } from '../repository/commits.ts';
 
 export type Merged = Loose<{
   iid: number;

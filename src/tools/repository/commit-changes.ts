@@ -11,7 +11,7 @@ import { changeInput, existingFiles, readChanges, touchedPaths } from './commit/
 import { ciFileAmong, wouldBeProtected } from './commit/ci-config.ts';
 import { Committer } from './commit/committer.ts';
 import { fingerprintOf, withTrailers } from './commit/fingerprint.ts';
-import { type Commit, defaultRef, findBranch, findCommit, resolveCommit } from './commits.ts';
+import { type Commit, defaultRef, commitBySha, findBranch, resolveCommit } from './commits.ts';
 
 const mergeRequestInput = z.object({
   title: title.optional(),
@@ -29,16 +29,6 @@ const input = {
   merge_request: mergeRequestInput.optional().describe('Also open a merge request'),
   dry_run: z.boolean().optional(),
 };
-
-async function resolveBase(project: Project, base: string): Promise<string> {
-  const commit = await findCommit(project, base);
-  // GitLab's own check passes for a commit that it does not know, and a branch can be named like one.
-  if (commit?.id.startsWith(base)) return commit.id;
-  throw new CodedError(
-    'not_found',
-    `base ${base} is not a commit of ${project.path}. Use the commit that read_files named.`,
-  );
-}
 
 /** A new branch starts at the commit that was read, which must then be one of `start`'s. */
 async function startingCommit(
@@ -104,7 +94,7 @@ async function commitAndPropose(
 
   const [existing, base, startBranch] = await Promise.all([
     findBranch(project, branch),
-    args.base && resolveBase(project, args.base),
+    args.base && commitBySha(project, args.base).then(({ id }) => id),
     proposal && start && start !== branch ? findBranch(project, start) : undefined,
   ]);
   const target = proposal?.target ?? startBranch?.name ?? defaultRef(project);
@@ -127,6 +117,7 @@ async function commitAndPropose(
   const committer = new Committer({
     project,
     guard,
+    hold: context.hold,
     branch,
     base,
     start: parent,

@@ -2,6 +2,7 @@ import { code, type Fields } from '../../gate/reply.ts';
 import { partsOf } from '../../gate/tokens.ts';
 import type { Loose } from '../../gitlab/rest.ts';
 import type { Guard } from '../../guardrails/guardrails.ts';
+import type { Commit } from './commits.ts';
 
 export type FileDiff = Loose<{
   old_path: string;
@@ -15,6 +16,11 @@ export type FileDiff = Loose<{
   too_large: boolean;
   collapsed: boolean;
 }>;
+
+export type Comparison = Loose<{ commits: Commit[]; diffs: FileDiff[]; compare_timeout: boolean }>;
+
+/** By default GitLab stops a diff here without saying so. */
+export const GITLAB_FILE_LIMIT = 1000;
 
 /** An added line has only `newLine`, a removed one only `oldLine`, and a hunk's header neither. */
 export interface DiffLine {

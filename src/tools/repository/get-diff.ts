@@ -5,19 +5,15 @@ import { type Fields, prose, type Reply } from '../../gate/reply.ts';
 import { CONTENT_TOKENS } from '../../gate/tokens.ts';
 import { projectTool } from '../../gate/tool.ts';
 import { at } from '../../gitlab/endpoint.ts';
-import { LARGEST_PAGE, type Loose, type Pager } from '../../gitlab/rest.ts';
+import { LARGEST_PAGE, type Pager } from '../../gitlab/rest.ts';
 import { paging, ref } from '../inputs.ts';
 import { unless } from '../outcomes.ts';
 import { listPage, pagerOf } from '../paging.ts';
 import { day, shortSha } from '../views.ts';
 import { type Commit, resolveCommit } from './commits.ts';
-import { diffRows, type FileDiff, touchesPath } from './diffs.ts';
+import { type Comparison, diffRows, type FileDiff, GITLAB_FILE_LIMIT, touchesPath } from './diffs.ts';
 import { locateOne } from './paths.ts';
 
-type Comparison = Loose<{ commits: Commit[]; diffs: FileDiff[]; compare_timeout: boolean }>;
-
-/** By default GitLab stops a diff here without saying so. */
-const GITLAB_FILE_LIMIT = 1000;
 const CUT_BY_GITLAB =
   'GitLab may have cut this diff short: files can be missing. Compare fewer commits, or use list_commits with a path.';
 

@@ -19,6 +19,7 @@ const SAFE_TO_RESEND =
 export interface CommitJob {
   project: Project;
   guard: Guard;
+  hold: (bytes: number) => void;
   branch: string;
   /** The commit that was read. Without one, only new files can be made. */
   base: string | undefined;
@@ -44,6 +45,7 @@ export class Committer {
   readonly #paths: string[];
   /** The touched paths as the caller believes them to be. */
   readonly #seen: Snapshot;
+  #held = 0;
 
   constructor(job: CommitJob) {
     this.#job = job;
@@ -109,10 +111,14 @@ export class Committer {
   }
 
   async #plan(parent: Snapshot): Promise<Action[]> {
-    const { project, changes, guard } = this.#job;
+    const { project, changes, guard, hold } = this.#job;
     const [occupants, originals] = await Promise.all([
       Promise.all(this.#paths.map(async (path) => [path, await parent.at(path)] as const)),
-      readOriginals(project, parent.commit, changes),
+      readOriginals(project, parent.commit, changes, (bytes) => {
+        // Another try reads the same files in place of the last one's.
+        if (bytes > this.#held) hold(bytes - this.#held);
+        this.#held = Math.max(this.#held, bytes);
+      }),
     ]);
     return planActions(changes, new Map(occupants), originals, guard);
   }

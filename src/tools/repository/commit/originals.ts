@@ -19,6 +19,7 @@ export async function readOriginals(
   project: Project,
   commit: string | undefined,
   changes: readonly Change[],
+  onGrowth: (bytes: number) => void,
 ): Promise<Map<string, Original>> {
   const originals = new Map<string, Original>();
   if (commit === undefined) return originals;
@@ -28,11 +29,14 @@ export async function readOriginals(
   async function read(path: string, rewritten: boolean): Promise<void> {
     const chunks: Buffer[] = [];
     const onChunk = (chunk: Buffer): boolean => {
-      if ((bytes += chunk.length) <= MOST_BYTES) return chunks.push(chunk) > 0;
-      throw new CodedError(
-        'too_large',
-        `The files to edit or replace are over ${MOST_BYTES / 2 ** 20} MB together. Change fewer at a time, or use git.`,
-      );
+      if ((bytes += chunk.length) > MOST_BYTES) {
+        throw new CodedError(
+          'too_large',
+          `The files to edit or replace are over ${MOST_BYTES / 2 ** 20} MB together. Change fewer at a time, or use git.`,
+        );
+      }
+      onGrowth(bytes);
+      return chunks.push(chunk) > 0;
     };
     const headers = await (rewritten
       ? unless(project.rest.stream(at`repository/files/${path}/raw`, { query, onChunk }), 'not_found')

@@ -1,14 +1,13 @@
 import { CodedError } from '../../errors.ts';
 import type { Project } from '../../gate/project.ts';
 import { at } from '../../gitlab/endpoint.ts';
-import type { Loose } from '../../gitlab/rest.ts';
+
 import { unless } from '../outcomes.ts';
-import { Snapshot } from '../repository/commit/snapshot.ts';
-import type { FileDiff } from '../repository/diffs.ts';
+import { Snapshot } from './commit/snapshot.ts';
+import { type Comparison, type FileDiff, GITLAB_FILE_LIMIT } from './diffs.ts';
 
 export type ChangedFile = FileDiff & { old_path: string; new_path: string };
 
-const GITLAB_FILE_LIMIT = 1000;
 /** Looking for so many files is cheaper than comparing two branches that may have drifted far apart. */
 const FEW_FILES = 8;
 
@@ -17,7 +16,6 @@ export async function changedFiles(
   project: Project,
   query: { from: string; to: string; straight: boolean },
 ): Promise<ChangedFile[] | undefined> {
-  type Comparison = Loose<{ diffs: FileDiff[]; compare_timeout: boolean }>;
   const { diffs, compare_timeout: cut } =
     (await unless(project.rest.get<Comparison>(at`repository/compare`, query), 'too_large')) ?? {};
   if (!diffs || cut !== false || diffs.length >= GITLAB_FILE_LIMIT) return undefined;
