@@ -34,6 +34,7 @@ export async function allPages({ ok }: Pick<Assistant, 'ok'>, tool: string, args
 export function stable(text: string) {
   return text
     .replace(/http:\/\/127\.0\.0\.1:\d+/g, 'https://gitlab.test')
+    .replace(/\bshop-\d+/g, 'shop-N')
     .replace(/\b(?:[\da-f]{40}|[\da-f]{12})\b/g, '<sha>')
     .replace(/\b\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::[\d.]+)?Z?)?/g, '<date>');
 }

@@ -47,14 +47,33 @@ describe('create_issue', () => {
   test('after a lost reply it finds its own issue, never an older twin, and sends once', async () => {
     const { project } = await tracker(stack);
     const args = { project, title: 'Twin', description: 'Same text' };
+    const close = (iid) =>
+      stack.gitlab.api('PUT', `/projects/${encodeURIComponent(project)}/issues/${iid}`, {
+        state_event: 'close',
+      });
     await stack.ok('create_issue', args);
+    await close(1);
     stack.gitlab.faults.add({ method: 'POST', drop: 'before' });
     expect(await stack.fails('create_issue', args)).toMatch(/may exist.*list_issues/);
     stack.gitlab.faults.add({ method: 'POST', drop: 'after' });
     expect(field(await stack.ok('create_issue', args), 'iid')).toBe('2');
+    await close(2);
     stack.gitlab.faults.add({ method: 'POST', reply: { status: 502 } });
     expect(await stack.fails('create_issue', args)).toMatch(/502.*unknown/);
     expect(stack.writes()).toHaveLength(4);
+  });
+
+  test("a client's repeat reports the first issue, but a later or different one is made", async () => {
+    const { project } = await tracker(stack);
+    const create = async (more = {}) =>
+      field(await stack.ok('create_issue', { project, title: 'Twin', ...more }), 'iid');
+    expect(await Promise.all([create(), create()])).toEqual(['1', '1']);
+    expect(await create({ confidential: true })).toBe('2');
+    stack.gitlab.faults.add({
+      path: /issues$/,
+      transform: (all) => all.map((issue) => ({ ...issue, created_at: '2020-01-01T00:00:00Z' })),
+    });
+    expect(await create()).toBe('3');
   });
 });
 

@@ -52,7 +52,7 @@ describe('review_merge_request', () => {
     });
     expect(stable(text)).toMatchInlineSnapshot(`
       "sha: <sha>
-      url: https://gitlab.test/team/shop-1/-/merge_requests/1
+      url: https://gitlab.test/team/shop-N/-/merge_requests/1
       comments:
       path|line|old_line|result|thread
       cart.ts|11||posted|<sha>
@@ -192,7 +192,7 @@ describe('comment', () => {
     const text = await stack.ok('comment', { ...request.on, on, thread, body: 'Because.', resolve: true });
     expect(stable(text).replace(/note_\d+/, 'note_1')).toMatchInlineSnapshot(`
       "posted: reply
-      url: https://gitlab.test/team/shop-7/-/merge_requests/1#note_1
+      url: https://gitlab.test/team/shop-N/-/merge_requests/1#note_1
       status: resolved"
     `);
     expect((await request.comments()).map(({ resolved }: any) => resolved)).toEqual([true, true]);
@@ -227,10 +227,12 @@ describe('comment', () => {
     const args = { ...request.on, on, thread, body: 'Retest please' };
     stack.gitlab.faults.add({ method: 'POST', drop: 'after' });
     expect(await stack.ok('comment', args)).toContain('#note_');
+    expect(await stack.ok('comment', args)).toContain('not posted again');
+    await stack.ok('comment', { ...args, body: 'Still failing' });
     // The identical comment above is not taken for this one.
     stack.gitlab.faults.add({ method: 'POST', reply: { status: 502, body: 'Bad gateway' } });
     expect(await stack.fails('comment', args)).toMatch(/502.*outcome is unknown/);
-    expect(stack.writes()).toHaveLength(2);
-    expect(await request.comments()).toHaveLength(inThread ? 2 : 1);
+    expect(stack.writes()).toHaveLength(3);
+    expect(await request.comments()).toHaveLength(inThread ? 3 : 2);
   });
 });

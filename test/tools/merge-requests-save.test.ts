@@ -43,7 +43,7 @@ describe('save_merge_request', () => {
       target: main
       sha: <sha>
       version: v7a5257d1
-      url: https://gitlab.test/team/shop-1/-/merge_requests/1
+      url: https://gitlab.test/team/shop-N/-/merge_requests/1
       notes: Lines that begin with "/" were escaped: they read the same, and no quick action ran."
     `);
     expect(await save({ ...args, title: 'Other' })).toMatch(/already open[^]*title: Fix cart/);

@@ -26,7 +26,7 @@ test('a reviewed change is read, approved and merged', async () => {
     "result: approved
     sha: <sha>
     approved_by: root
-    url: https://gitlab.test/team/shop-1/-/merge_requests/1
+    url: https://gitlab.test/team/shop-N/-/merge_requests/1
     notes: The approval is that of this server's shared GitLab user, not your own."
   `);
   expect(stable(await stack.ok('merge_merge_request', pinned))).toMatchInlineSnapshot(`
@@ -34,12 +34,21 @@ test('a reviewed change is read, approved and merged', async () => {
     target: main
     commit: <sha>
     source_branch: GitLab was asked to remove it
-    url: https://gitlab.test/team/shop-1/-/merge_requests/1"
+    url: https://gitlab.test/team/shop-N/-/merge_requests/1"
   `);
   expect(calls).toHaveBeenCalledTimes(3);
   expect(await shop.file('cart.ts')).toBe(lines(9));
   expect(await shop.branches()).toEqual(['main']);
   expect(await stack.ok('merge_merge_request', pinned)).toContain('already merged');
+});
+
+test('nobody approves their own work through the shared token', async () => {
+  const { pinned } = await proposed({ description: 'Posted by an assistant for `Alice Andersen (alice)`.' });
+  expect(await stack.fails('approve_merge_request', pinned)).toContain('your own merge request');
+  const author = await stack.server.as({ sub: 'x', email: 'admin@example.com', email_verified: true });
+  expect(await author.fails('approve_merge_request', pinned)).toContain('your own merge request');
+  expect(stack.writes()).toEqual([]);
+  await (await stack.server.as({ sub: 'bob' })).ok('approve_merge_request', pinned);
 });
 
 test('every tool refuses a head that has moved', async () => {
@@ -150,7 +159,7 @@ describe('rebase_merge_request', () => {
       "result: rebased
       sha: <sha>
       was: <sha>
-      url: https://gitlab.test/team/shop-10/-/merge_requests/1"
+      url: https://gitlab.test/team/shop-N/-/merge_requests/1"
     `);
     expect((await request.api('GET')).sha).toMatch(new RegExp(`^${field(text, 'sha')}`));
 
@@ -178,7 +187,7 @@ describe('apply_suggestions', () => {
       "result: applied
       paths: cart.ts
       sha: <sha>
-      url: https://gitlab.test/team/shop-11/-/merge_requests/1"
+      url: https://gitlab.test/team/shop-N/-/merge_requests/1"
     `);
     expect(await shop.file('cart.ts', 'change')).toBe(
       lines(9).replace('line 1', 'one').replace('line 9', 'nine'),

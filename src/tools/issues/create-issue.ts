@@ -5,7 +5,7 @@ import { type ProjectContext, projectTool } from '../../gate/tool.ts';
 import { at } from '../../gitlab/endpoint.ts';
 import { LARGEST_PAGE } from '../../gitlab/rest.ts';
 import { markdown, title } from '../inputs.ts';
-import { writeOnce } from '../outcomes.ts';
+import { ALREADY_POSTED, isFresh, writeOnce } from '../outcomes.ts';
 import { ifAny, ifSet } from '../views.ts';
 import {
   type Change,
@@ -18,6 +18,8 @@ import {
 import { assigneesOf, dayOrNone, type Issue, issueUrl } from './issue.ts';
 import { tokenUser } from './me.ts';
 import { nameList, oneName } from './names.ts';
+
+const RECENT_ISSUES = 10;
 
 async function newest({ project }: ProjectContext, count: number): Promise<Issue[]> {
   const pager = project.rest.pager<Issue>(at`issues`, { order_by: 'created_at', sort: 'desc' });
@@ -51,6 +53,27 @@ function explainUnknown(error: unknown): never {
   );
 }
 
+async function createOnce(context: ProjectContext, named: string, change: Change): Promise<Issue> {
+  const recent = await newest(context, RECENT_ISSUES);
+  const twin = recent.find(
+    (issue) =>
+      isFresh(issue.created_at) &&
+      issue.state === 'opened' &&
+      holdsTexts(issue, change) &&
+      missingFrom(issue, change).length === 0,
+  );
+  if (twin && twin.author?.id === (await tokenUser(context))?.id) {
+    context.note(ALREADY_POSTED);
+    return twin;
+  }
+  const { add_labels: labels, ...parameters } = parametersOf(change);
+  const created = context.project.api.issues.create<Issue>(named, {
+    ...parameters,
+    labels: labels as string | undefined,
+  });
+  return writeOnce(created, () => findCreated(context, change, recent[0])).catch(explainUnknown);
+}
+
 export const createIssue = projectTool({
   name: 'create_issue',
   title: 'Create an issue',
@@ -67,16 +90,11 @@ export const createIssue = projectTool({
   },
   async run(args, context): Promise<Reply> {
     const { project } = context;
-    const [change, [last]] = await Promise.all([
-      changeResolver(context)({ ...args, add_labels: args.labels }),
-      newest(context, 1),
-    ]);
+    const change = await changeResolver(context)({ ...args, add_labels: args.labels });
     change.description = await context.postable(args.description ?? '', { signed: true });
-    const { add_labels: labels, ...parameters } = parametersOf(change);
-    const issue = await writeOnce(
-      project.api.issues.create<Issue>(args.title, { ...parameters, labels: labels as string | undefined }),
-      () => findCreated(context, change, last),
-    ).catch(explainUnknown);
+    const issue = await context.inTurn(`new issue ${project.id} ${args.title}`, () =>
+      createOnce(context, args.title, change),
+    );
     const ignored = ifAny(missingFrom(issue, change));
     if (ignored) context.note(WHY_IGNORED);
     if (!issue.iid)

@@ -5,7 +5,7 @@ import type { Reply } from '../../gate/reply.ts';
 import { type ProjectContext, projectTool } from '../../gate/tool.ts';
 import { at, type Endpoint } from '../../gitlab/endpoint.ts';
 import { markdown } from '../inputs.ts';
-import { writeOnce } from '../outcomes.ts';
+import { ALREADY_POSTED, isFresh, writeOnce } from '../outcomes.ts';
 import { asStored, posterId } from './posted.ts';
 import { subjectKind, subjectName, subjectNumber, subjectOf, subjectUrl } from './subject.ts';
 import { type Discussion, type Note, statusOf, type Subject } from './threads.ts';
@@ -51,6 +51,16 @@ function inThread(project: Project, subject: Subject, thread: string, { notes }:
 async function post(context: ProjectContext, { endpoint, before, read }: Place, text: string): Promise<Note> {
   const body = await context.postable(text, { signed: true });
   const newest = before.reduce((most, { id }) => Math.max(most, id ?? Infinity), 0);
+  const last = before.filter(({ system }) => !system).sort((a, b) => (b.id ?? 0) - (a.id ?? 0))[0];
+  if (
+    last &&
+    asStored(last.body) === asStored(body) &&
+    isFresh(last.created_at) &&
+    last.author?.id === (await posterId(context))
+  ) {
+    context.note(ALREADY_POSTED);
+    return last;
+  }
   return writeOnce(context.project.rest.post<Note>(endpoint, { body }), async () => {
     const [notes, poster] = await Promise.all([read(), posterId(context)]);
     return notes.find(

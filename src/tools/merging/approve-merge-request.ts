@@ -1,13 +1,15 @@
 import { z } from 'zod';
 import { CodedError, hasCode } from '../../errors.ts';
+import { signatureOf } from '../../gate/caller.ts';
 import type { Reply } from '../../gate/reply.ts';
-import { projectTool } from '../../gate/tool.ts';
+import { type Context, projectTool } from '../../gate/tool.ts';
 import { at } from '../../gitlab/endpoint.ts';
-import { sharesToken } from '../issues/me.ts';
+import { findMe, sharesToken } from '../issues/me.ts';
 import {
   type Approvals,
   approvers,
   assertOpen,
+  type MergeRequest,
   pinned,
   pinnedHead,
   readMergeRequest,
@@ -16,6 +18,18 @@ import {
 import { posterId } from '../merge-requests/posted.ts';
 import { unless, writeOnce } from '../outcomes.ts';
 import { shortSha } from '../views.ts';
+
+/** Behind a shared token GitLab cannot see that an author approves their own work. */
+async function assertNotTheAuthor(context: Context, { author, description }: MergeRequest): Promise<void> {
+  if (!sharesToken(context)) return;
+  const me = await findMe(context);
+  if (!(me && me.id === author?.id) && !description?.includes(`for \`${signatureOf(context.caller)}\`.`))
+    return;
+  throw new CodedError(
+    'not_allowed',
+    "This is your own merge request, and the server's shared GitLab user does not approve it for you. Ask a reviewer.",
+  );
+}
 
 export const approveMergeRequest = projectTool({
   name: 'approve_merge_request',
@@ -34,6 +48,7 @@ export const approveMergeRequest = projectTool({
     assertOpen(mergeRequest);
     // Taking an approval back is safe at any commit.
     const head = revoke ? undefined : pinnedHead(mergeRequest, sha);
+    if (!revoke) await assertNotTheAuthor(context, mergeRequest);
     if (!before) {
       throw new CodedError(
         'feature_unavailable',

@@ -10,7 +10,7 @@ import { paging, ref } from '../inputs.ts';
 import { unless } from '../outcomes.ts';
 import { listPage, pagerOf } from '../paging.ts';
 import { day, shortSha } from '../views.ts';
-import { type Commit, resolveCommit } from './commits.ts';
+import { resolveCommit } from './commits.ts';
 import { type Comparison, diffRows, type FileDiff, GITLAB_FILE_LIMIT, touchesPath } from './diffs.ts';
 import { locateOne } from './paths.ts';
 
