@@ -11,5 +11,7 @@ const missing = Object.entries(packagesOf('package-lock.json')).some(
 if (missing) {
   console.error('Installing dependencies…');
   // Standard output belongs to the command that follows.
-  execSync('npm ci --include=dev --ignore-scripts --loglevel=error', { stdio: ['ignore', 2, 2] });
+  execSync('npm ci --global=false --include=dev --ignore-scripts --loglevel=error', {
+    stdio: ['ignore', 2, 2],
+  });
 }
