@@ -36,21 +36,24 @@ function outcomeOf({ result, error }: Answer): Outcome {
   return { text, failed: !result || result.isError === true };
 }
 
+/** The server said that the call failed, as opposed to giving a wrong reply. */
+export class CallFailed extends Error {}
+
 function textOf(tool: string, { text, failed }: Outcome): string {
-  if (failed) throw new Error(`${tool} failed: ${text.slice(0, 600)}`);
+  if (failed) throw new CallFailed(`${tool} failed: ${text.slice(0, 600)}`);
   return text;
 }
 
 /** A bare MCP client, which costs the shared machine less than the SDK's. Callers take turns. */
 export class HttpClient {
   readonly #pool: Pool;
-  readonly #callers: Headers[];
+  readonly callers: Headers[];
   #id = 0;
   #turn = 0;
 
   constructor(origin: string, callers: Headers[]) {
-    this.#pool = new Pool(origin, { headersTimeout: 55_000, bodyTimeout: 55_000 });
-    this.#callers = callers.map((caller) => ({
+    this.#pool = new Pool(origin);
+    this.callers = callers.map((caller) => ({
       'content-type': 'application/json',
       accept: 'application/json, text/event-stream',
       'mcp-protocol-version': PROTOCOL,
@@ -58,11 +61,11 @@ export class HttpClient {
     }));
   }
 
-  nextCaller(): Headers {
-    return this.#callers[this.#turn++ % this.#callers.length]!;
+  #nextCaller(): Headers {
+    return this.callers[this.#turn++ % this.callers.length]!;
   }
 
-  async post(body: string, headers = this.nextCaller()): Promise<{ status: number; text: string }> {
+  async post(body: string, headers = this.#nextCaller()): Promise<{ status: number; text: string }> {
     const response = await this.#pool.request({ path: '/mcp', method: 'POST', headers, body });
     const session = response.headers['mcp-session-id'];
     if (typeof session === 'string') headers['mcp-session-id'] = session;
@@ -82,7 +85,7 @@ export class HttpClient {
 
   /** The handshake, for each caller. */
   async initialize(): Promise<void> {
-    for (const caller of this.#callers) {
+    for (const caller of this.callers) {
       textOf('initialize', outcomeOf(await this.request('initialize', HELLO, caller)));
       await this.post(message('notifications/initialized', {}), caller);
     }

@@ -9,7 +9,7 @@ import { type Headers, HttpClient } from './client.ts';
 import { freePort, launch, listening, type Program, ROOT, type Settings } from './process.ts';
 import { installRival } from './rival.ts';
 
-const RESOURCE = 'https://mcp.example.com/mcp';
+const AUDIENCE = 'gitlab-mcp-bench';
 export const PROFILES = join(ROOT, 'reports/profiles');
 
 export interface Options {
@@ -19,7 +19,7 @@ export interface Options {
 
 export interface Server extends Program {
   side: 'ours' | 'rival';
-  port: number;
+  origin: string;
   client: HttpClient;
 }
 
@@ -63,7 +63,7 @@ export class Lab {
         name: `Person ${index}`,
         email: `person-${index}@example.com`,
         azp: 'bench',
-        aud: RESOURCE,
+        aud: AUDIENCE,
         scope: 'gitlab.read gitlab.write gitlab.destructive',
         exp: Math.floor(Date.now() / 1000) + 3600,
       });
@@ -78,7 +78,7 @@ export class Lab {
       ...this.#sandbox.settings,
       NODE_ENV: 'production',
       NODE_OPTIONS: imageFlags(),
-      MCP_OAUTH_RESOURCE: RESOURCE,
+      MCP_OAUTH_AUDIENCE: AUDIENCE,
       MCP_TOOLSETS: 'all',
       GITLAB_ALLOWED_NAMESPACES: GROUP,
       GITLAB_WRITE_ENABLED: 'true',
@@ -133,9 +133,10 @@ export class Lab {
 
   async #connect(side: Server['side'], program: Program, port: number, callers: Headers[]): Promise<Server> {
     await listening(program, port);
-    const client = new HttpClient(`http://127.0.0.1:${port}`, callers);
+    const origin = `http://127.0.0.1:${port}`;
+    const client = new HttpClient(origin, callers);
     program.child.once('exit', () => void client.close());
-    return { ...program, side, port, client };
+    return { ...program, side, origin, client };
   }
 
   async close(): Promise<void> {

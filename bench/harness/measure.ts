@@ -1,6 +1,6 @@
 import type { Program } from './process.ts';
 
-export const IN_FLIGHT = 16;
+const IN_FLIGHT = 16;
 
 export const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
@@ -18,11 +18,15 @@ export function expectIn(text: string, ...wanted: string[]): void {
   if (missing !== undefined) throw new Error(`The reply lacks "${missing}":\n${text.slice(0, 1500)}`);
 }
 
-/** Does `count` pieces of work, several at a time. */
-export async function load(count: number, work: (index: number) => Promise<unknown>): Promise<void> {
+/** Does `count` pieces of work, several at a time for each server. */
+export async function load(
+  count: number,
+  work: (index: number) => Promise<unknown>,
+  servers = 1,
+): Promise<void> {
   let next = 0;
   await Promise.all(
-    times(IN_FLIGHT, async () => {
+    times(IN_FLIGHT * servers, async () => {
       while (next < count) await work(next++);
     }),
   );
@@ -55,7 +59,7 @@ export async function alternate<E, R>(
   return results;
 }
 
-export interface Entrant {
+interface Entrant {
   programs: Program[];
   work: (index: number) => Promise<unknown>;
 }
@@ -63,9 +67,9 @@ export interface Entrant {
 /** Microseconds of CPU for one piece of each entrant's work under load: a figure for each round after a warm-up. */
 export async function cpuUnderLoad(entrants: Entrant[], quick: boolean): Promise<number[][]> {
   const [warmUp, rounds, count] = quick ? [1000, 3, 300] : [5000, 7, 1500];
-  for (const { programs, work } of entrants) await load(warmUp * programs.length, work);
+  for (const { programs, work } of entrants) await load(warmUp * programs.length, work, programs.length);
   return alternate(entrants, rounds, async ({ programs, work }) => {
-    const { cpuMs } = await cost(programs, () => load(count, work));
+    const { cpuMs } = await cost(programs, () => load(count, work, programs.length));
     return (cpuMs * 1000) / count;
   });
 }

@@ -1,0 +1,98 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Fault } from '../../sandbox/gitlab/http/faults.ts';
+import { addFailedPipeline } from '../fixtures/history.ts';
+import { addMergeRequest, addProject, modulePath, serviceFiles } from '../fixtures/projects.ts';
+import { seedReads } from '../fixtures/reads.ts';
+import { FAILURE, issueDescription, sourceFile } from '../fixtures/text.ts';
+import { type Args, CallFailed } from '../harness/client.ts';
+import type { Lab } from '../harness/lab.ts';
+import { expectIn, median, times } from '../harness/measure.ts';
+import { figure, type Report, table, verdict } from '../harness/report.ts';
+
+const CLIENTS = 64;
+/** With this pause each, the clients make at most 500 calls a second. */
+const PAUSE_MS = 128;
+
+/** One of these is set each second. */
+const FAULTS: Fault[] = [
+  { times: 3, reply: { status: 502, body: '<html>Bad gateway</html>'.repeat(800) } },
+  { times: 2, drop: 'before' },
+  { times: 20, delayMs: 800 },
+  { reply: { status: 429, headers: { 'retry-after': '1' } } },
+  { method: 'POST', drop: 'after' },
+  { times: 3, reply: { status: 500 } },
+  { hang: true },
+];
+
+async function mixOfCalls(
+  lab: Lab,
+  call: (tool: string, args: Args) => Promise<string>,
+): Promise<(() => Promise<unknown>)[]> {
+  const reads = await seedReads(lab.gitlab);
+  const busy = await addProject(lab.gitlab, 'busy', serviceFiles(30));
+  const { iid } = await addMergeRequest(busy, 'limits', { [modulePath(0)]: sourceFile(330) });
+  const { id: pipeline } = await addFailedPipeline(busy, 6);
+  const checked = (tool: string, args: Args, wanted: string) => async () =>
+    expectIn(await call(tool, { project: busy.path, ...args }), wanted);
+  let opened = 0;
+  return [
+    // The first read is left out: its project is the last of 21 now.
+    ...times(7, () => reads.slice(1).map((read) => () => read.ours(call))).flat(),
+    async () => expectIn(await call('list_projects', {}), busy.path),
+    checked('get_project', {}, 'storefront'),
+    checked('list_files', { recursive: true }, 'module-29.ts'),
+    checked('get_merge_request', { iid }, 'const limit = 121'),
+    checked('get_pipeline', { pipeline }, FAILURE),
+    () =>
+      checked(
+        'create_issue',
+        { title: `Report ${++opened}`, description: issueDescription(opened) },
+        '/issues/',
+      )(),
+  ];
+}
+
+export async function soak(lab: Lab): Promise<Report> {
+  const [seconds, people] = lab.quick ? [20, 1000] : [600, 10_000];
+  const server = await lab.ours(await lab.people(people));
+  const mix = await mixOfCalls(lab, server.client.call);
+  const deadline = performance.now() + seconds * 1000;
+  let [calls, failures] = [0, 0];
+  const rss: number[] = [];
+
+  async function client(): Promise<void> {
+    while (performance.now() < deadline) {
+      const work = mix[calls++ % mix.length]!().catch((error: unknown) => {
+        if (!(error instanceof CallFailed)) throw error;
+        failures++;
+      });
+      await Promise.all([work, sleep(PAUSE_MS)]);
+    }
+  }
+  async function eachSecond(): Promise<void> {
+    while (performance.now() < deadline) {
+      lab.gitlab.faults.add(FAULTS[rss.length % FAULTS.length]!);
+      rss.push((await server.usage()).rssMb);
+      await sleep(1000);
+    }
+  }
+  await Promise.all([eachSecond(), ...times(CLIENTS, client)]);
+
+  const { peakMb } = await server.usage();
+  const fifths = times(5, (index) =>
+    median(rss.slice((index * rss.length) / 5, ((index + 1) * rss.length) / 5)),
+  );
+  const growth = fifths[4]! / fifths[1]! - 1;
+  const rows = [
+    [`Calls in ${seconds} s from ${figure(people)} people`, calls, ''],
+    ['Calls that ended in an error', failures, verdict('under 1%', failures < calls / 100)],
+    ['Peak RSS, MB', peakMb, verdict('under 256', peakMb < 256)],
+    ['Median RSS in each fifth of the run, MB', fifths.map(figure).join(', '), ''],
+    [
+      'Growth from the second fifth to the last',
+      `${figure(growth * 100)}%`,
+      verdict('at most 5%', growth <= 0.05),
+    ],
+  ];
+  return { markdown: table(['Soak', 'Ours', 'Target'], rows) };
+}

@@ -1,0 +1,64 @@
+import assert from 'node:assert/strict';
+import { type Call, stdioClient } from '../harness/client.ts';
+import type { Lab } from '../harness/lab.ts';
+import { cost, expectIn } from '../harness/measure.ts';
+import { figure, type Report, table, tokensIn } from '../harness/report.ts';
+import { CALLS } from '../wide/calls.ts';
+import { timeCommands } from '../wide/commands.ts';
+import { roundTrips } from '../wide/round-trips.ts';
+import { buildScene, LARGE, type Scene, type Size, SMALL } from '../wide/scene.ts';
+
+const COLUMNS = ['HTTP, ms', 'stdio, ms', 'CPU, ms', 'Reply tokens', 'GitLab requests', 'In sequence'];
+
+export async function wide(lab: Lab): Promise<Report> {
+  const http = await lab.ours(await lab.people(100));
+  const stdio = await stdioClient(lab.command(['stdio']));
+  const { result } = await http.client.request('tools/list', {});
+  assert.deepEqual(new Set(Object.keys(CALLS)), new Set(result?.tools?.map(({ name }) => name)));
+
+  async function measure(scene: Scene, tool: string): Promise<number[]> {
+    const [wanted, argsFor] = CALLS[tool]!;
+    const prepare = async (call: Call): Promise<() => Promise<string>> => {
+      const args = { project: scene.path, ...(await argsFor?.(scene)) };
+      lab.gitlab.requests.length = 0;
+      return async () => {
+        const text = await call(tool, args);
+        expectIn(text, wanted);
+        return text;
+      };
+    };
+    // The first call warms up the server and the stand-in.
+    await (
+      await prepare(stdio)
+    )();
+    const waves = await roundTrips(lab.gitlab, await prepare(http.client.call));
+    const overStdio = await cost([], await prepare(stdio));
+    const { wallMs, cpuMs, result: reply } = await cost([http], await prepare(http.client.call));
+    return [wallMs, overStdio.wallMs, cpuMs, tokensIn(reply), lab.gitlab.requests.length, waves];
+  }
+
+  const tenth = Object.fromEntries(Object.entries(LARGE).map(([key, value]) => [key, value / 10])) as Size;
+  const cells = new Map(Object.keys(CALLS).map((tool): [string, string[][]] => [tool, []]));
+  for (const [name, size] of Object.entries({ small: SMALL, large: lab.quick ? tenth : LARGE })) {
+    const scene = await buildScene(lab.gitlab, name, size);
+    for (const [tool, sizes] of cells) {
+      try {
+        sizes.push((await measure(scene, tool)).map(figure));
+      } catch (error) {
+        console.error(`${tool}, ${name}: ${String(error)}`);
+        sizes.push(COLUMNS.map(() => '**failed**'));
+        process.exitCode = 1;
+      }
+    }
+  }
+  const rows = [...cells].map(([tool, sizes]) => [
+    `\`${tool}\``,
+    ...COLUMNS.map((_, column) => sizes.map((each) => each[column]).join(' / ')),
+  ]);
+  const peak = `Peak RSS over HTTP: ${figure((await http.usage()).peakMb)} MB.`;
+  return {
+    markdown: [table(['Tool, small / large', ...COLUMNS], rows), peak, await timeCommands(lab, http)].join(
+      '\n\n',
+    ),
+  };
+}
