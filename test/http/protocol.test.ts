@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
 import { describe, expect, test, vi } from 'vitest';
 import { rawRequest } from '../support/raw-http.ts';
 import { toolCall, useStack } from '../support/stack.ts';
@@ -239,4 +241,13 @@ test('shutdown turns unready, finishes the call under way and closes the audit c
       .map(({ detail }) => detail.kind)
       .filter((kind) => kind !== 'heartbeat'),
   ).toEqual(['open', 'intent', 'outcome', 'close']);
+});
+
+test('a connection that never sent a byte does not hold the shutdown up', async () => {
+  const { app } = await stack.serve();
+  const socket = connect(Number(new URL(app.url).port), '127.0.0.1').on('error', () => {});
+  await once(socket.resume(), 'connect');
+  const closed = app.close();
+  await vi.waitUntil(() => socket.destroyed, 30_000);
+  await expect(closed).resolves.toBeUndefined();
 });
