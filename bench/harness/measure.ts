@@ -69,7 +69,8 @@ export async function cpuUnderLoad(entrants: Entrant[], quick: boolean): Promise
   const [warmUp, rounds, count] = quick ? [1000, 3, 300] : [5000, 7, 1500];
   for (const { programs, work } of entrants) await load(warmUp * programs.length, work, programs.length);
   return alternate(entrants, rounds, async ({ programs, work }) => {
-    const { cpuMs } = await cost(programs, () => load(count, work, programs.length));
-    return (cpuMs * 1000) / count;
+    const pieces = count * programs.length;
+    const { cpuMs } = await cost(programs, () => load(pieces, work, programs.length));
+    return (cpuMs * 1000) / pieces;
   });
 }

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { GROUP } from '../fixtures/projects.ts';
 import { type Call, stdioClient } from '../harness/client.ts';
 import type { Lab } from '../harness/lab.ts';
 import { cost, expectIn } from '../harness/measure.ts';
@@ -9,6 +10,24 @@ import { roundTrips } from '../wide/round-trips.ts';
 import { buildScene, LARGE, type Scene, type Size, SMALL } from '../wide/scene.ts';
 
 const COLUMNS = ['HTTP, ms', 'stdio, ms', 'CPU, ms', 'Reply tokens', 'GitLab requests', 'In sequence'];
+
+/** An allowlist of single projects cannot be listed as a group can. */
+async function listByName(lab: Lab): Promise<string> {
+  const listed = await lab.gitlab.api<{ path_with_namespace: string }[]>(
+    'GET',
+    `/groups/${GROUP}/projects?search=large-&per_page=100`,
+  );
+  const paths = listed.map((project) => project.path_with_namespace);
+  const { client } = await lab.ours(await lab.people(1), {
+    GITLAB_ALLOWED_NAMESPACES: '',
+    GITLAB_ALLOWED_PROJECTS: paths.join(),
+  });
+  await client.call('whoami', {});
+  const waves = await roundTrips(lab.gitlab, async () =>
+    expectIn(await client.call('list_projects', {}), `${GROUP}/large-`),
+  );
+  return `With ${paths.length} projects allowed by name, \`list_projects\` makes ${lab.gitlab.requests.length} GitLab requests, ${waves} in sequence.`;
+}
 
 export async function wide(lab: Lab): Promise<Report> {
   const http = await lab.ours(await lab.people(100));
@@ -55,9 +74,9 @@ export async function wide(lab: Lab): Promise<Report> {
     `\`${tool}\``,
     ...COLUMNS.map((_, column) => sizes.map((each) => each[column]).join(' / ')),
   ]);
-  const peak = `Peak RSS over HTTP: ${figure((await http.usage()).peakMb)} MB.`;
+  const notes = `Peak RSS over HTTP: ${figure((await http.usage()).peakMb)} MB. ${await listByName(lab)}`;
   return {
-    markdown: [table(['Tool, small / large', ...COLUMNS], rows), peak, await timeCommands(lab, http)].join(
+    markdown: [table(['Tool, small / large', ...COLUMNS], rows), notes, await timeCommands(lab, http)].join(
       '\n\n',
     ),
   };

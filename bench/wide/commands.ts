@@ -1,13 +1,18 @@
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { addProject } from '../fixtures/projects.ts';
 import type { Lab, Server } from '../harness/lab.ts';
 import { load, times } from '../harness/measure.ts';
 import { figure, table } from '../harness/report.ts';
 
 async function auditLog(lab: Lab, records: number): Promise<string> {
   const server = await lab.ours(await lab.people(200));
-  await load(records, () => server.client.call('whoami', {}));
+  const { path: project } = await addProject(lab.gitlab, `audited-${records}`);
+  // A write leaves two records: its intent and its outcome.
+  await load(records / 2, (index) =>
+    server.client.call('update_project', { project, description: `${index}` }),
+  );
   await server.stop();
   return join(server.folder, 'audit.jsonl');
 }
@@ -26,7 +31,7 @@ export async function timeCommands(lab: Lab, { origin }: Server): Promise<string
   writeFileSync(key, lab.auditKeys.publicKey);
   const rows = new Map<string, number[]>();
   const head = ['Command, ms'];
-  for (const [teams, records] of [[5, 100], lab.quick ? [100, 1000] : [1000, 50_000]] as const) {
+  for (const [teams, records] of [[5, 100], lab.quick ? [100, 1000] : [1000, 20_000]] as const) {
     head.push(`${figure(teams)} teams, ${figure(records)} audit records`);
     const policy = policyFile(lab, teams);
     const commands = {
