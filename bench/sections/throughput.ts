@@ -16,6 +16,8 @@ export async function throughput(lab: Lab): Promise<Report> {
     const [ours = [], rival = []] = await cpuUnderLoad(entrants, lab.quick);
     const [requests, tokens]: [number[], number[]] = [[], []];
     for (const { work } of entrants) {
+      // Counted as under load, with the project remembered.
+      await work();
       lab.gitlab.requests.length = 0;
       tokens.push(tokensIn(await work()));
       requests.push(lab.gitlab.requests.length);
