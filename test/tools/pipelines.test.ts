@@ -17,6 +17,16 @@ beforeAll(async () => {
 const CAUSE = "src/cart.ts(7,3): error TS2304: Cannot find name 'totl'.";
 const failing = (output = `${CAUSE}\n`) => runnerLog(output, { exitCode: 1 });
 
+/** Holds the request for a pipeline until GitLab has answered one for its jobs, then runs `meanwhile`. */
+function afterItsJobs(pipeline: number, meanwhile = () => {}) {
+  const listed = vi.fn((jobs) => jobs);
+  stack.gitlab.faults.add({ path: `pipelines/${pipeline}/jobs`, transform: listed });
+  stack.gitlab.faults.add({
+    path: new RegExp(`pipelines/${pipeline}$`),
+    before: () => vi.waitUntil(() => listed.mock.calls.length, 5000).then(meanwhile),
+  });
+}
+
 describe('list_pipelines', () => {
   test('lists, filters and pages', async () => {
     const own = await ciProject(stack, 'listed');
@@ -246,6 +256,14 @@ describe('get_pipeline', () => {
     expect(await stack.ok('get_pipeline', { project, pipeline })).toContain(CAUSE);
   });
 
+  test('asks for the jobs together with the pipeline, and again if it ended in between', async () => {
+    const { pipeline } = await shop.addJob({ status: 'running' });
+    afterItsJobs(pipeline, () => finishPipeline(stack.gitlab, project, pipeline));
+    const text = await stack.ok('get_pipeline', { project, pipeline });
+    expect(field(text, 'status')).toBe('success');
+    expect(rows(text, 'jobs')).toMatchObject([{ status: 'success' }]);
+  });
+
   test('waits for the end with progress, and no longer than asked', async () => {
     const { pipeline } = await shop.addJob({ status: 'running' });
     const args = { project, pipeline };
@@ -297,6 +315,13 @@ describe('retry_pipeline', () => {
     `);
     expect(await stack.ok('retry_pipeline', { project, pipeline })).toContain('nothing was retried');
     expect(stack.writes()).toHaveLength(1);
+  });
+
+  test('asks for the jobs together with the pipeline, and still names a missing one', async () => {
+    const { pipeline } = await shop.addJob({});
+    afterItsJobs(pipeline);
+    expect(await stack.ok('retry_pipeline', { project, pipeline })).toContain('retried: unit');
+    expect(await stack.fails('retry_pipeline', { project, pipeline: 9 })).toContain('has no pipeline 9');
   });
 
   test('retries one job once, and one that passed only with the destructive scope', async () => {

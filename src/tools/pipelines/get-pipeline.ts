@@ -11,7 +11,7 @@ import { ciTool } from './ci-tool.ts';
 import { diagnose } from './diagnosis.ts';
 import { findPipeline, LONGEST_WAIT_SECONDS } from './find.ts';
 import { isActive, type Job, jobRow, pipelineFields } from './model.ts';
-import { type Place, survey, triggerOf, triggerRow, urgency } from './survey.ts';
+import { type Place, readContents, survey, triggerOf, triggerRow, urgency } from './survey.ts';
 
 const MOST_ROWS = 25;
 const TRIGGERS = 'triggers-';
@@ -67,6 +67,13 @@ export const getPipeline = ciTool({
   async run(args, context): Promise<Reply> {
     if ([args.pipeline, args.ref, args.merge_request].filter(Boolean).length > 1)
       throw new CodedError('invalid_argument', 'Give only one of pipeline, ref and merge_request.');
+    const listsEveryJob = args.jobs || args.cursor;
+    const early =
+      args.pipeline && !args.wait && !listsEveryJob
+        ? readContents(context.project, args.pipeline)
+        : undefined;
+    // A missing pipeline is the better explanation, so it comes first.
+    early?.catch(() => {});
     const root = await findPipeline(context, args, args.wait ?? 0);
     const { project, pipeline, behind } = root;
     if (behind) context.note(`This pipeline is for an older commit: the newest, ${behind}, has none.`);
@@ -77,14 +84,14 @@ export const getPipeline = ciTool({
       seconds: pipeline.duration,
       configuration_error: excerpt(pipeline.yaml_errors, 600),
     };
-    if (args.jobs || args.cursor) {
+    if (listsEveryJob) {
       const page = await listPage(everyJob(context, root), args, (row) => row, {
         defaultLimit: 2 * LARGEST_PAGE,
       });
       return { data: { ...head, jobs: page.rows, ...page.next } };
     }
 
-    const { jobs, failures, triggers } = await survey(context, root);
+    const { jobs, failures, triggers } = await survey(context, root, await early);
     const listsJobs = pipeline.status !== 'failed' && jobs.length <= MOST_ROWS;
     if (!listsJobs && failures.length === 0) context.note('jobs: true lists every job.');
     const relevant = triggers.filter(({ job }) => failures.length === 0 || urgency(job) > 0);

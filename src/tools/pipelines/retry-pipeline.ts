@@ -49,12 +49,15 @@ async function retryJob(context: ProjectContext, id: number, pipeline?: number):
 
 async function retryFailed(context: ProjectContext, id: number): Promise<Reply> {
   const { project } = context;
-  const pipeline = await fetchPipeline(project, id);
-  await authorizeJobs(project, pipeline);
-  const [{ items: failed }, bridges] = await Promise.all([
+  const lists = Promise.all([
     listJobs(project, id, 'jobs', RETRIED),
     listJobs(project, id, 'bridges', RETRIED),
   ]);
+  // A missing pipeline or a refusal is the better explanation, so it comes first.
+  lists.catch(() => {});
+  const pipeline = await fetchPipeline(project, id);
+  await authorizeJobs(project, pipeline);
+  const [{ items: failed }, bridges] = await lists;
   const triggers = await Promise.all(
     bridges.items.slice(0, MOST_SHOWN).map((job) => triggerOf(context, project, job)),
   );

@@ -3,7 +3,7 @@ import type { Project } from '../../gate/project.ts';
 import type { Fields } from '../../gate/reply.ts';
 import type { Context } from '../../gate/tool.ts';
 import { unless } from '../outcomes.ts';
-import { type Job, jobRow, listJobs, MOST_JOBS, type Pipeline, projectOf } from './model.ts';
+import { isActive, type Job, jobRow, listJobs, MOST_JOBS, type Pipeline, projectOf } from './model.ts';
 
 const MOST_FOLLOWED = 8;
 const MOST_TRIGGERS = 15;
@@ -53,24 +53,42 @@ export function urgency({ status, downstream_pipeline: downstream }: Job): numbe
   return NOTHING_WRONG.has(downstream?.status ?? status ?? '') ? 0 : 1;
 }
 
+interface Contents {
+  jobs: Awaited<ReturnType<typeof listJobs>>;
+  bridges: Job[];
+}
+
+export async function readContents(project: Project, id: number, scope?: string[]): Promise<Contents> {
+  const [jobs, bridges] = await Promise.all([
+    listJobs(project, id, 'jobs', scope),
+    unless(listJobs(project, id, 'bridges'), 'not_found'),
+  ]);
+  return { jobs, bridges: bridges?.items ?? [] };
+}
+
+/** Lists asked for together with the pipeline may be from just before its end. Then they are read again. */
+async function rootContents({ project, pipeline }: Place, early: Contents | undefined): Promise<Contents> {
+  const agrees = early && (isActive(pipeline) || ![...early.jobs.items, ...early.bridges].some(isActive));
+  return agrees ? early : readContents(project, pipeline.id);
+}
+
 /** Walks a pipeline and those that it started, failed ones first, with a bounded number of requests. */
-export async function survey(context: Context, root: Place): Promise<Survey> {
+export async function survey(context: Context, root: Place, early?: Contents): Promise<Survey> {
   const result: Survey = { jobs: [], failures: [], triggers: [] };
 
   async function visit(place: Place): Promise<{ failed: Job[]; bridges: Job[] }> {
     const { project, pipeline } = place;
-    const listFailed = (): ReturnType<typeof listJobs> => listJobs(project, pipeline.id, 'jobs', ['failed']);
     try {
-      const [jobs, bridges] = await Promise.all([
-        place === root ? listJobs(project, pipeline.id, 'jobs') : listFailed(),
-        unless(listJobs(project, pipeline.id, 'bridges'), 'not_found'),
-      ]);
+      const { jobs, bridges } = await (place === root
+        ? rootContents(root, early)
+        : readContents(project, pipeline.id, ['failed']));
       if (place === root) result.jobs = jobs.items;
       if (!jobs.complete)
         context.note(`Pipeline ${pipeline.id} has over ${MOST_JOBS} jobs: counts are too low.`);
-      const { items } = !jobs.complete && place === root ? await listFailed() : jobs;
+      const { items } =
+        !jobs.complete && place === root ? await listJobs(project, pipeline.id, 'jobs', ['failed']) : jobs;
       const failed = items.filter(({ status }) => status === 'failed').sort((a, b) => a.id - b.id);
-      return { failed, bridges: bridges?.items ?? [] };
+      return { failed, bridges };
     } catch (error) {
       if (place === root || !hasCode(error, 'not_found', 'gitlab_forbidden')) throw error;
       context.note(`GitLab does not show the jobs of pipeline ${pipeline.id}.`);
