@@ -63,7 +63,7 @@ test('a release takes two calls, and holds exactly what was read', async () => {
     <sha>|<date>|Colleague|Fix a typo
     more: false"
   `);
-  expect(stack.gitlab.requests).toHaveLength(6);
+  expect(stack.gitlab.requests).toHaveLength(5);
   const sha = field(prepared, 'commit');
   await commit('Pushed meanwhile');
   const created = await stack.ok('create_release', {

@@ -56,13 +56,19 @@ async function firstInHistory(
   return tags.find(({ commit }, index) => bases[index]?.id === commit.id);
 }
 
+/** Whether the span itself shows that its start is in the history of `head`. */
+function reachesStart({ since, commits }: Span, head: string): boolean {
+  if (!since || since.commit.id === head) return true;
+  return [...commits.values()].some(({ parent_ids: parents }) => parents?.includes(since.commit.id));
+}
+
 /** The newest tag may be another branch's. It counts only when none is found in this history. */
 export async function spanSinceLastTag(project: Project, tags: KnownTag[], head: string): Promise<Span> {
-  const likely =
-    (await firstInHistory(project, tags.slice(0, 1), head)) ??
-    (await firstInHistory(project, tags.slice(1, TAGS_TRIED), head)) ??
-    tags[0];
-  const span = await spanSince(project, likely, head);
+  let span = await spanSince(project, tags[0], head);
+  if (!reachesStart(span, head)) {
+    const likely = await firstInHistory(project, tags.slice(0, TAGS_TRIED), head);
+    if (likely && likely !== span.since) span = await spanSince(project, likely, head);
+  }
   // Dates can tie or lie, and a tag on the branch's own line settles it.
   const tagged = new Map(tags.toReversed().map((tag) => [tag.commit.id, tag]));
   for (let id = head; span.commits.has(id); id = span.commits.get(id)!.parent_ids?.[0] ?? 'root') {
