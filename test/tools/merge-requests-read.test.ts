@@ -208,6 +208,13 @@ describe('get_merge_request', () => {
     expect(text).toContain('1+second');
   });
 
+  test('the diff does not wait for the threads', async () => {
+    const request = await (await newProject(stack.gitlab)).open({ a: 'first\n' });
+    const asked = new Promise<void>((before) => stack.gitlab.faults.add({ path: '/diffs', before }));
+    stack.gitlab.faults.add({ path: '/discussions', before: () => asked });
+    expect(await stack.ok('get_merge_request', request.on)).toContain('1+first');
+  });
+
   test('a diff that is not ready is waited for, and never looks empty', async () => {
     const shop = await newProject(stack.gitlab);
     const delays = stack.gitlab.instance.state.of(mergeRequestDelays);

@@ -1,7 +1,7 @@
 import { CodedError } from '../../errors.ts';
 import type { Fields } from '../../gate/reply.ts';
 import type { ProjectContext } from '../../gate/tool.ts';
-import type { Pager } from '../../gitlab/rest.ts';
+import type { Page, Pager } from '../../gitlab/rest.ts';
 import { listPage, pagerOf } from '../paging.ts';
 import { diffRows, type FileDiff, touchesPath } from '../repository/diffs.ts';
 import { diffVersion, filePager, FILES_PER_PAGE, hasDiff, listedFiles, listsEveryFile } from './changes.ts';
@@ -17,6 +17,8 @@ interface DiffRequest {
   path: string;
   cursor?: string;
   tokens: number;
+  /** GitLab's first page, if it was asked for once the merge request had been read. */
+  firstPage?: Page<FileDiff>;
 }
 
 function startAgain(): CodedError {
@@ -30,7 +32,7 @@ function startAgain(): CodedError {
 export async function diffPage(
   { project, guard }: ProjectContext,
   mergeRequest: MergeRequest,
-  { iid, path, cursor, tokens }: DiffRequest,
+  { iid, path, cursor, tokens, firstPage }: DiffRequest,
 ): Promise<Fields> {
   const version = diffVersion(mergeRequest);
   const [, cursorVersion = version, place = cursor] = /^([\da-f]+)\.(.+)$/.exec(cursor ?? '') ?? [];
@@ -41,7 +43,7 @@ export async function diffPage(
   const source = path ? pagerOf(await listedFiles(project, iid)) : filePager(project, iid);
   let isComplete = !String(mergeRequest.changes_count).endsWith('+');
   const pager: Pager<FileDiff> = async (position, perPage) => {
-    const page = await source(position, perPage);
+    const page = firstPage && position === undefined ? firstPage : await source(position, perPage);
     const listed = (Number(position ?? 1) - 1) * perPage + page.items.length;
     if (page.next === undefined) isComplete = listsEveryFile(mergeRequest, listed);
     return page;

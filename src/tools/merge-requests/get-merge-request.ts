@@ -13,7 +13,7 @@ import { listPage, pagerOf } from '../paging.ts';
 import { cleanPath } from '../repository/paths.ts';
 import { ifAny, ifSet, shortSha } from '../views.ts';
 import { blockersOf } from './blockers.ts';
-import { readPrepared } from './changes.ts';
+import { filePager, FILES_PER_PAGE, hasDiff, readPrepared } from './changes.ts';
 import { diffPage } from './diff-page.ts';
 import {
   type Approvals,
@@ -71,8 +71,12 @@ async function threadsWithin(
 
 async function overview(context: ProjectContext, iid: number): Promise<Fields> {
   const { project, guard } = context;
-  const [mergeRequest, approvals, discussions] = await Promise.all([
-    readPrepared(project, iid),
+  const prepared = readPrepared(project, iid);
+  const [mergeRequest, origin, firstPage, approvals, discussions] = await Promise.all([
+    prepared,
+    prepared.then((read) => originOf(context, read)),
+    // Not sooner: a diff is known to be this head's only between two reads of the merge request.
+    prepared.then((read) => (hasDiff(read) ? filePager(project, iid)(undefined, FILES_PER_PAGE) : undefined)),
     unless(project.rest.get<Approvals>(at`merge_requests/${iid}/approvals`)),
     unless(project.rest.all<Discussion>(discussionsAt({ on: 'merge_request', iid }), {}, MOST_THREADS)),
   ]);
@@ -80,7 +84,7 @@ async function overview(context: ProjectContext, iid: number): Promise<Fields> {
   const heading = {
     ...summaryOf(mergeRequest),
     sha: shortSha(sha),
-    ...(await originOf(context, mergeRequest)),
+    ...origin,
     ...standing(mergeRequest, approvals),
     url: urlOf(project, iid),
     version: descriptionVersion(description, guard),
@@ -94,7 +98,7 @@ async function overview(context: ProjectContext, iid: number): Promise<Fields> {
     discussions ? threadsWithin(tokens, discussions, sha, guard) : { threads: 'unavailable to this user' };
   const left = CONTENT_TOKENS - costOf(heading);
   const tokens = left - costOf(await threads(THREAD_TOKENS));
-  const diff = await diffPage(context, mergeRequest, { iid, path: '', tokens });
+  const diff = await diffPage(context, mergeRequest, { iid, path: '', tokens, firstPage });
   return { ...heading, ...diff, ...(await threads(left - costOf(diff))) };
 }
 
