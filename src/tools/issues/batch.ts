@@ -3,8 +3,8 @@ import { CodedError } from '../../errors.ts';
 import { excerpt, type Fields } from '../../gate/reply.ts';
 import { ifAny } from '../views.ts';
 
-/** Few enough that each item's write follows its own read at once. */
-const AT_ONCE = 8;
+/** As many as a call may have requests under way. With more, an item's write would queue after its read. */
+const AT_ONCE = 16;
 const CHARACTERS_FOR_ERRORS = 12_000;
 
 /**
