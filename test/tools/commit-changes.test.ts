@@ -112,6 +112,15 @@ describe('one commit', () => {
     expect(await stack.ok('read_files', { project, paths: ['README.md'] })).toContain('new');
   });
 
+  test('a start that does not exist matters only to a new branch', async () => {
+    const { args } = await setUp();
+    const call = args([create('e.ts')], { start: 'gone' });
+    expect(await stack.fails('commit_changes', { ...call, branch: 'new' })).toContain(
+      'no branch, tag or commit',
+    );
+    expect(field(await stack.ok('commit_changes', call), 'branch')).toBe('main');
+  });
+
   test('a new branch starts at the commit that was read', async () => {
     const { args, base, push, git } = await setUp();
     await push({ 'a.ts': 'moved on\n' });

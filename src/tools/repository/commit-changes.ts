@@ -30,17 +30,25 @@ const input = {
   dry_run: z.boolean().optional(),
 };
 
+/** The commit that a new branch comes from, unless `base` alone settles it or there is none. */
+async function readOrigin(
+  project: Project,
+  base: string | undefined,
+  start: string | undefined,
+): Promise<string | undefined> {
+  if (start === undefined && (base || project.info.empty_repo)) return undefined;
+  return (await resolveCommit(project, start)).id;
+}
+
 /** A new branch starts at the commit that was read, which must then be one of `start`'s. */
 async function startingCommit(
   project: Project,
   base: string | undefined,
   start: string | undefined,
+  origin: string | undefined,
 ): Promise<string | undefined> {
-  if (start === undefined)
-    return base ?? (project.info.empty_repo ? undefined : (await resolveCommit(project)).id);
-  const { id } = await resolveCommit(project, start);
-  if (base === undefined || base === id) return id;
-  if ((await project.rest.find<Commit>(at`repository/merge_base`, { refs: [base, id] }))?.id === base)
+  if (base === undefined || origin === undefined || base === origin) return base ?? origin;
+  if ((await project.rest.find<Commit>(at`repository/merge_base`, { refs: [base, origin] }))?.id === base)
     return base;
   throw new CodedError(
     'invalid_argument',
@@ -92,6 +100,9 @@ async function commitAndPropose(
     );
   }
 
+  const origin = readOrigin(project, args.base, start);
+  // A branch that exists needs no origin, so a failure counts only for a new one.
+  origin.catch(() => {});
   const [existing, base, startBranch] = await Promise.all([
     findBranch(project, branch),
     args.base && commitBySha(project, args.base).then(({ id }) => id),
@@ -105,7 +116,7 @@ async function commitAndPropose(
     );
   }
   const tip = existing?.commit.id;
-  const parent = tip ?? (await startingCommit(project, base, start));
+  const parent = tip ?? (await startingCommit(project, base, start, await origin));
   const ciFile = existing?.protected === false ? undefined : await ciFileAmong(project, paths, parent);
   if (ciFile && (existing || (await wouldBeProtected(project, branch)))) {
     context.require('destructive', `change CI configuration (${ciFile}) on a protected branch`);
