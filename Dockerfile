@@ -21,7 +21,7 @@ ENV NODE_ENV=production
 ENV HOST=0.0.0.0
 ENV PORT=8080
 # Left alone, V8 lets garbage pile up in proportion to the memory that it sees.
-ENV NODE_OPTIONS="--max-semi-space-size=8 --max-old-space-size=512"
+ENV NODE_OPTIONS="--max-semi-space-size=16 --max-old-space-size=512"
 # The image's `node` user, by number, so that Kubernetes can tell that it is not root.
 USER 1000:1000
 EXPOSE 8080

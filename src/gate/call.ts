@@ -12,7 +12,7 @@ import { type Caller, missingScopes, switchThatIsOff } from './caller.ts';
 import type { Tool } from './tool.ts';
 
 /** So that one large call leaves GitLab connections for the others. */
-const REQUESTS_AT_ONCE = 16;
+export const REQUESTS_AT_ONCE = 16;
 /** After one request has timed out, what is left for finding out what happened. */
 const AFTERMATH_MS = 8000;
 const RUNS_QUICK_ACTIONS = /\/(?:issues|merge_requests|comments|discussions)(?:\/|$)/;
@@ -41,6 +41,8 @@ export class Call {
   target = '';
   denial: string | undefined;
   intent: Promise<number> | undefined;
+  /** After this, progress would reach whichever call has taken this one's place in the transport. */
+  isOver = false;
   writesDone = 0;
   writesUnknown = 0;
   gitlabUser: number | undefined;

@@ -35,6 +35,6 @@ export function contextFor(call: Call, { guard, cache, inTurn, holding, referenc
       return call.withoutQuickActions([text, signature].filter(Boolean).join('\n\n'));
     },
     note: (text) => void call.notes.add(text),
-    progress: (message) => request.progress?.(guard.mask(message)),
+    progress: (message) => (call.isOver ? undefined : request.progress?.(guard.mask(message))),
   };
 }

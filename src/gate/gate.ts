@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Audit } from '../audit/audit.ts';
 import type { Authenticator } from '../auth/authenticator.ts';
@@ -52,6 +53,8 @@ export interface Gate {
   idle(): Promise<void>;
 }
 
+const IDLE_POLL_MS = 20;
+
 function refuseSecretsIn(value: unknown, name: string, guard: Guard): void {
   if (typeof value === 'string') guard.checkWrite(value, undefined, name);
   else if (typeof value === 'object' && value !== null) {
@@ -62,7 +65,8 @@ function refuseSecretsIn(value: unknown, name: string, guard: Guard): void {
 export function createGate(options: GateOptions): Gate {
   const { catalogue, state, allowlist, enabled, scopes, findGitLabUser } = options;
   const shared = { cache: createProjectCache(), inTurn: createTurns() };
-  const underWay = new Set<Promise<Outcome>>();
+  // Counted, not kept in a Set: a long-lived collection carries each call's objects into the old heap.
+  let underWay = 0;
   let running = 0;
 
   function callerOf(principal: Principal): Caller {
@@ -102,6 +106,7 @@ export function createGate(options: GateOptions): Gate {
     try {
       return await tool.run(args, contextFor(call, { ...shared, guard, references, holding }));
     } finally {
+      call.isOver = true;
       running--;
       holding.release();
     }
@@ -143,10 +148,13 @@ export function createGate(options: GateOptions): Gate {
   }
 
   return {
-    call(request) {
-      const outcome = run(request).finally(() => underWay.delete(outcome));
-      underWay.add(outcome);
-      return outcome;
+    async call(request) {
+      underWay++;
+      try {
+        return await run(request);
+      } finally {
+        underWay--;
+      }
     },
     async refusalOf(authorization) {
       try {
@@ -159,7 +167,7 @@ export function createGate(options: GateOptions): Gate {
       }
     },
     async idle() {
-      while (underWay.size > 0) await Promise.allSettled(underWay);
+      while (underWay > 0) await sleep(IDLE_POLL_MS);
     },
   };
 }

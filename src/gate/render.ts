@@ -32,6 +32,7 @@ function inline(value: Value, guard: Guard): string {
 }
 
 function masked({ text, kind }: Block, guard: Guard): string {
+  if (kind === 'masked') return text;
   if (kind === 'prose') return guard.maskProse(text);
   return kind === 'fragment' ? guard.maskFragment(text) : guard.mask(text);
 }
@@ -82,18 +83,18 @@ function listed(items: readonly Value[], guard: Guard, indent: string): string {
   return items
     .map((item) => {
       if (item instanceof Block) return fenced(item, guard);
-      if (isFields(item)) return `${indent}- ${record(item, guard, `${indent}  `).trimStart()}`;
+      if (isFields(item)) return record(item, guard, `${indent}  `, `${indent}- `);
       return item == null ? '' : `${indent}- ${inline(item, guard)}\n`;
     })
     .join('');
 }
 
-function record(fields: Fields, guard: Guard, indent: string): string {
+function record(fields: Fields, guard: Guard, indent: string, firstIndent = indent): string {
   let text = '';
   for (const name in fields) {
     const value = fields[name];
     if (value == null || value === '') continue;
-    const label = `${indent}${name}:`;
+    const label = `${text === '' ? firstIndent : indent}${name}:`;
     if (guard.redacts(name)) text += `${label} ${guard.redactionMarker}\n`;
     else if (value instanceof Block) text += `${label}\n${fenced(value, guard)}`;
     else if (isFields(value)) text += `${label}\n${record(value, guard, `${indent}  `)}`;
@@ -105,8 +106,9 @@ function record(fields: Fields, guard: Guard, indent: string): string {
 
 /** Masks a reply's data and writes it as compact text. Tools page their content; the cut here is a last resort. */
 export function render(data: Fields, guard: Guard, holdsOthersText: boolean): string {
-  const text = (holdsOthersText ? NOTICE : '') + record(data, guard, '').slice(0, -1);
-  if (text.length <= REPLY_TOKENS) return text;
+  const text = ((holdsOthersText ? NOTICE : '') + record(data, guard, '')).slice(0, -1);
+  // Hardly any text has under two bytes to a token, and measuring costs time.
+  if (Buffer.byteLength(text) <= 2 * REPLY_TOKENS) return text;
   const shown = cutToFit(text, REPLY_TOKENS);
   if (shown === text) return text;
   return `${shown}\n[cut: the reply was too long, and its last ${text.length - shown.length} characters are missing. Ask for less at a time.]`;

@@ -2,7 +2,7 @@
 export class Block {
   readonly text: string;
   /** `prose` is Markdown that may hide comments; a `fragment` lacks its surroundings, as a diff does. */
-  readonly kind: 'whole' | 'prose' | 'fragment';
+  readonly kind: 'whole' | 'prose' | 'fragment' | 'masked';
   readonly limit: Limit | undefined;
 
   constructor(text: string, kind: Block['kind'], limit?: Limit) {
@@ -33,6 +33,11 @@ type Absent = null | undefined;
 
 export function code(text: string, limit?: Limit): Block {
   return new Block(text, 'whole', limit);
+}
+
+/** Only for text that has come straight from the call's guard: it is not masked again. */
+export function alreadyMasked(text: string): Block {
+  return new Block(text, 'masked');
 }
 
 export function fragment(text: string | Absent, limit?: Limit): Block | undefined {

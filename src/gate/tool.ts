@@ -15,7 +15,7 @@ export interface Context {
   /** The few routes that belong to no project, such as `user` and `metadata`. */
   readonly instance: Rest;
   readonly caller: Caller;
-  /** For masking a text before cutting it, and for edits. The gate masks every reply again. */
+  /** For masking a text before cutting it, and for edits. The gate masks the rest of a reply. */
   readonly guard: Guard;
   /** Aborts when the client leaves. */
   readonly signal: AbortSignal;

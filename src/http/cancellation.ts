@@ -1,4 +1,5 @@
-import type { ServerResponse } from 'node:http';
+import type { IncomingMessage } from 'node:http';
+import type { Socket } from 'node:net';
 
 interface Message {
   id?: unknown;
@@ -6,34 +7,50 @@ interface Message {
   params?: { requestId?: unknown } | null;
 }
 
+/** The POST that a connection is serving. It has one at a time, so one signal, which is costly to make, serves them all. */
+export interface Current {
+  controller: AbortController;
+  /** Set to undefined once the POST is answered. */
+  id: unknown;
+  authorization: string | undefined;
+}
+
 /**
  * Gives each POST a signal that aborts when its client hangs up, or cancels it in another POST to this replica.
  * With no sessions, a call is known by its credential and its id.
  */
-export function createCancellation(): (
-  body: unknown,
-  authorization: string | undefined,
-  response: ServerResponse,
-) => AbortSignal {
-  const underWay = new Map<AbortController, { id: unknown; authorization: string | undefined }>();
+export function createCancellation(): (request: IncomingMessage, body: unknown) => Current {
+  const connections = new Map<Socket, Current>();
 
-  return (body, authorization, response) => {
-    const { id, method, params } = (body ?? {}) as Message;
-    if (method === 'notifications/cancelled' && params?.requestId !== undefined) {
-      const [match, ...others] = [...underWay].filter(
-        ([, call]) => call.id === params.requestId && call.authorization === authorization,
-      );
-      // Two clients that share a bearer can use the same id.
-      if (others.length === 0) match?.[0].abort();
+  function cancel(id: unknown, authorization: string | undefined): void {
+    const [match, ...others] = [...connections.values()].filter(
+      (each) => each.id === id && each.authorization === authorization,
+    );
+    // Two clients that share a bearer can use the same id.
+    if (others.length === 0) match?.controller.abort();
+  }
+
+  function watch(socket: Socket): Current {
+    const current: Current = { controller: new AbortController(), id: undefined, authorization: undefined };
+    if (socket.destroyed) current.controller.abort();
+    else {
+      connections.set(socket, current);
+      socket.once('close', () => {
+        connections.delete(socket);
+        current.controller.abort();
+      });
     }
-    const controller = new AbortController();
-    underWay.set(controller, { id, authorization });
-    const ended = (): void => {
-      underWay.delete(controller);
-      if (!response.writableFinished) controller.abort();
-    };
-    if (response.destroyed) ended();
-    else response.on('close', ended);
-    return controller.signal;
+    return current;
+  }
+
+  return ({ socket, headers: { authorization } }, body) => {
+    const { id, method, params } = (body ?? {}) as Message;
+    if (method === 'notifications/cancelled' && params?.requestId !== undefined)
+      cancel(params.requestId, authorization);
+    const current = connections.get(socket) ?? watch(socket);
+    if (current.controller.signal.aborted && !socket.destroyed) current.controller = new AbortController();
+    current.id = id;
+    current.authorization = authorization;
+    return current;
   };
 }

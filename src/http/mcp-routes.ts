@@ -14,6 +14,7 @@ import { createCancellation } from './cancellation.ts';
 import { EVENT_STREAM_HEADERS, eventOf, type IdleStreams, startEventStream } from './event-streams.ts';
 import { parseJsonBody } from './json-body.ts';
 import { HttpRefusal, rpcError } from './refusal.ts';
+import { securityHeaders } from './security-headers.ts';
 
 /** Any other failure is a tool error with status 200: a new login or a retry by the client would not help. */
 const STATUS: Partial<Record<ErrorCode, number>> = {
@@ -59,7 +60,8 @@ export function mcpRoutes(
 ): void {
   const answer = createEndpoint(createServer);
   const checkBrowser = createBrowserCheck(config);
-  const signalFor = createCancellation();
+  const track = createCancellation();
+  const helmetHeaders = securityHeaders();
   const needsStatus200 = ({ headers }: FastifyRequest): boolean =>
     config.MCP_STATUS_200_AGENTS.some(
       (agent) => agent !== 'none' && headers['user-agent']?.toLowerCase().startsWith(agent),
@@ -92,12 +94,13 @@ export function mcpRoutes(
     );
     const headers = request.headers as Record<string, string | undefined>;
     const accepted = acceptedBy(request);
+    const current = track(request.raw, body);
     const exchange: Exchange = {
       authorization: headers.authorization,
       requestId: request.id,
       address: request.ip,
       traceparent: headers.traceparent,
-      signal: signalFor(body, headers.authorization, reply.raw),
+      signal: current.controller.signal,
       outcomes: [],
     };
     let stream: ServerResponse | undefined;
@@ -114,6 +117,7 @@ export function mcpRoutes(
           (stream ??= startEventStream(reply)).write(eventOf(JSON.stringify(notification)));
       },
     });
+    current.id = undefined;
     if (stream) return void stream.end(eventOf(json));
     if (json === '') return reply.code(status).send();
 
@@ -139,6 +143,7 @@ export function mcpRoutes(
   }
 
   const onRequest = (request: FastifyRequest, reply: FastifyReply, done: () => void): void => {
+    reply.headers(helmetHeaders);
     checkBrowser(request, reply);
     done();
   };

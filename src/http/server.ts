@@ -9,6 +9,7 @@ import { metadataRoutes } from './metadata-routes.ts';
 import { probeRoutes } from './probes.ts';
 import type { Readiness } from './readiness.ts';
 import { HttpRefusal, rpcError } from './refusal.ts';
+import { HELMET_OPTIONS } from './security-headers.ts';
 
 export interface HttpOptions extends McpOptions {
   readiness: Readiness;
@@ -38,12 +39,6 @@ export async function serveHttp(listener: Server, options: HttpOptions): Promise
       return config.TRUST_PROXY && typeof given === 'string' && REQUEST_ID.test(given) ? given : randomUUID();
     },
   });
-  await app.register(helmet, {
-    contentSecurityPolicy: {
-      useDefaults: false,
-      directives: { defaultSrc: ["'none'"], frameAncestors: ["'none'"] },
-    },
-  });
   app.addHook('onSend', (request, reply, _, done) => {
     reply.header('x-request-id', request.id);
     // So that clients and proxies move to another replica before this one closes.
@@ -62,12 +57,15 @@ export async function serveHttp(listener: Server, options: HttpOptions): Promise
       .code(500)
       .send(rpcError(-32_603, `The server met an unexpected fault in request ${request.id}.`));
   });
-  app.setNotFoundHandler((_, reply) =>
-    reply.code(404).send({ error: 'Not found. The MCP endpoint is /mcp.' }),
-  );
 
-  probeRoutes(app, options.readiness, isDraining);
-  metadataRoutes(app, config);
+  await app.register(async (others) => {
+    await others.register(helmet, HELMET_OPTIONS);
+    others.setNotFoundHandler((_, reply) =>
+      reply.code(404).send({ error: 'Not found. The MCP endpoint is /mcp.' }),
+    );
+    probeRoutes(others, options.readiness, isDraining);
+    metadataRoutes(others, config);
+  });
   mcpRoutes(app, options);
   await app.ready();
 }

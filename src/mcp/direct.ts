@@ -20,10 +20,11 @@ interface Waiting {
  * per-request transport because that is how a server learns which protocol revision it speaks.
  */
 export class DirectTransport extends PerRequestHTTPServerTransport {
-  readonly #waiting = new Map<RequestId, Waiting>();
+  /** By slot. A Map would keep finished calls alive in the tables that it has outgrown, until a full collection. */
+  readonly #waiting: (Waiting | undefined)[] = [];
+  readonly #freeSlots: number[] = [];
   readonly #classification: MessageClassification;
   readonly #connected: Promise<void>;
-  #lastId = 0;
 
   constructor(server: Server, classification: MessageClassification) {
     super({ classification });
@@ -39,16 +40,19 @@ export class DirectTransport extends PerRequestHTTPServerTransport {
     await this.#connected;
     return new Promise((respond) => {
       // Clients choose the same ids, so each call gets one of ours on the way in.
-      const id = ++this.#lastId;
-      this.#waiting.set(id, { id: request.id, respond, notify });
+      const id = this.#freeSlots.pop() ?? this.#waiting.length;
+      this.#waiting[id] = { id: request.id, respond, notify };
       this.onmessage?.({ ...request, id }, { authInfo, classification: this.#classification });
     });
   }
 
   override async send(message: JSONRPCMessage, options?: { relatedRequestId?: RequestId }): Promise<void> {
-    if ('method' in message) return this.#waiting.get(options?.relatedRequestId ?? 0)?.notify(message);
-    const waiting = this.#waiting.get(message.id ?? 0);
-    this.#waiting.delete(message.id ?? 0);
-    waiting?.respond({ ...message, id: waiting.id });
+    if ('method' in message) return this.#waiting[Number(options?.relatedRequestId)]?.notify(message);
+    const slot = Number(message.id);
+    const waiting = this.#waiting[slot];
+    if (!waiting) return;
+    this.#waiting[slot] = undefined;
+    this.#freeSlots.push(slot);
+    waiting.respond({ ...message, id: waiting.id });
   }
 }

@@ -3,16 +3,16 @@ import {
   classifyInboundRequest,
   createMcpHandler,
   type InboundClassificationOutcome,
+  isJSONRPCRequest,
   type JSONRPCMessage,
   type JSONRPCRequest,
+  PROTOCOL_VERSION_META_KEY,
   type Server,
   SUPPORTED_PROTOCOL_VERSIONS,
   WebStandardStreamableHTTPServerTransport,
 } from '@modelcontextprotocol/server';
 import { DirectTransport } from './direct.ts';
 import { type Exchange, MODERN_REVISION, type ServerFactory } from './server.ts';
-
-const LEGACY = 'legacy';
 
 export interface Posted {
   body: unknown;
@@ -28,17 +28,23 @@ export interface Answer {
   json: string;
 }
 
-/** The protocol revision of one well-formed `tools/call`. Anything else is left to the SDK's own checks. */
-function directRevision({ body, headers }: Posted, route: InboundClassificationOutcome): string | undefined {
-  const { method, params } = body as JSONRPCRequest;
-  if (method !== 'tools/call') return undefined;
-  if (route.kind === 'legacy') {
-    const supported = headers.version === undefined || SUPPORTED_PROTOCOL_VERSIONS.includes(headers.version);
-    return route.reason === 'no-claim' && supported ? LEGACY : undefined;
-  }
-  const agrees =
-    headers.version === MODERN_REVISION && headers.method === method && headers.name === params?.name;
-  return route.kind === 'modern' && route.messageKind === 'request' && agrees ? MODERN_REVISION : undefined;
+/** A well-formed `tools/call` of the 2025 era. It is the commonest request, and the SDK's classifier takes three parses to say so. */
+function isLegacyCall({ body, headers: { version } }: Posted): boolean {
+  const { method, params } = (body ?? {}) as JSONRPCRequest;
+  if (method !== 'tools/call' || params?._meta?.[PROTOCOL_VERSION_META_KEY] !== undefined) return false;
+  return (version === undefined || SUPPORTED_PROTOCOL_VERSIONS.includes(version)) && isJSONRPCRequest(body);
+}
+
+/** One of the 2026 era whose headers plainly agree with it. Anything else is left to the SDK's own checks. */
+function isModernCall({ headers }: Posted, route: InboundClassificationOutcome): boolean {
+  if (route.kind !== 'modern' || route.messageKind !== 'request') return false;
+  const { method, params } = route.message;
+  return (
+    method === 'tools/call' &&
+    headers.version === MODERN_REVISION &&
+    headers.method === method &&
+    headers.name === params?.name
+  );
 }
 
 function webRequest({ headers: { version, method, name } }: Posted): Request {
@@ -61,8 +67,8 @@ export function createEndpoint(createServer: ServerFactory): (posted: Posted) =>
     return server;
   }
   const direct = {
-    [LEGACY]: new DirectTransport(newServer(), { era: 'legacy' }),
-    [MODERN_REVISION]: new DirectTransport(newServer(), { era: 'modern', revision: MODERN_REVISION }),
+    legacy: new DirectTransport(newServer(), { era: 'legacy' }),
+    modern: new DirectTransport(newServer(), { era: 'modern', revision: MODERN_REVISION }),
   };
   // Nothing here ever changes, so there is nothing to subscribe to.
   const modern = createMcpHandler(newServer, { legacy: 'reject', maxSubscriptions: 0 });
@@ -80,6 +86,11 @@ export function createEndpoint(createServer: ServerFactory): (posted: Posted) =>
     const { body, headers, exchange } = posted;
     // The gate checks the token. The SDK only carries the exchange to it.
     const authInfo: AuthInfo = { token: '', clientId: '', scopes: [], extra: { exchange } };
+    const call = async (transport: DirectTransport): Promise<Answer> => ({
+      status: 200,
+      json: JSON.stringify(await transport.call(body as JSONRPCRequest, authInfo, posted.notify)),
+    });
+    if (isLegacyCall(posted)) return call(direct.legacy);
     const route = classifyInboundRequest({
       httpMethod: 'POST',
       protocolVersionHeader: headers.version,
@@ -87,14 +98,7 @@ export function createEndpoint(createServer: ServerFactory): (posted: Posted) =>
       mcpNameHeader: headers.name,
       body,
     });
-    const revision = route.kind === 'reject' ? undefined : directRevision(posted, route);
-    if (revision) {
-      const transport = direct[revision as keyof typeof direct];
-      return {
-        status: 200,
-        json: JSON.stringify(await transport.call(body as JSONRPCRequest, authInfo, posted.notify)),
-      };
-    }
+    if (isModernCall(posted, route)) return call(direct.modern);
     const serve = route.kind === 'legacy' ? serveLegacy : modern.fetch;
     const response = await serve(webRequest(posted), { parsedBody: body, authInfo });
     return { status: response.status, json: await response.text() };

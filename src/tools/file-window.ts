@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { CodedError } from '../errors.ts';
-import { code, type Fields } from '../gate/reply.ts';
+import { alreadyMasked, type Fields } from '../gate/reply.ts';
 import { CONTENT_TOKENS, cutToFit } from '../gate/tokens.ts';
 import type { Guard } from '../guardrails/guardrails.ts';
 import { countLines, LineSplitter, LONGEST_LINE_BYTES } from './lines.ts';
@@ -106,7 +106,7 @@ export class FileWindow {
     const fields: Fields = {
       lines: `${from}-${last}${this.#stopped ? '' : ` of ${this.#linesSeen}`}`,
       note: this.#overlong && last === from ? 'Only the first 2 MB of a line can be read.' : undefined,
-      content: code(shown),
+      content: alreadyMasked(shown),
     };
     if (shown.length === this.#text.length && (!this.#stopped || last >= to)) return { fields };
     const next = shown.endsWith('\n') ? `${last + 1}` : `${last}C${column + shown.length}`;

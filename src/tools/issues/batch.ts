@@ -1,10 +1,9 @@
 import { bulkhead } from 'cockatiel';
 import { CodedError } from '../../errors.ts';
+import { REQUESTS_AT_ONCE } from '../../gate/call.ts';
 import { excerpt, type Fields } from '../../gate/reply.ts';
 import { ifAny } from '../views.ts';
 
-/** As many as a call may have requests under way. With more, an item's write would queue after its read. */
-const AT_ONCE = 16;
 const CHARACTERS_FOR_ERRORS = 12_000;
 
 /**
@@ -16,7 +15,7 @@ export async function eachOf<Result>(
   column: string,
   work: (number: number, index: number) => Promise<Result>,
 ): Promise<{ done: Result[]; failures: Fields[] | undefined }> {
-  const turns = bulkhead(AT_ONCE, Infinity);
+  const turns = bulkhead(REQUESTS_AT_ONCE, Infinity);
   const settled = await Promise.allSettled(
     numbers.map((number, index) => turns.execute(() => work(number, index))),
   );
