@@ -1,5 +1,6 @@
 import { CodedError } from '../errors.ts';
 import { fits } from '../gate/tokens.ts';
+import type { Loose } from '../gitlab/rest.ts';
 import type { Guard } from '../guardrails/guardrails.ts';
 
 /** Refuses to replace prose that a reply with this many tokens for it would show masked or cut. */
@@ -20,4 +21,19 @@ export function assertShownWhole(
       'guardrail',
       `${what} ${why}, so replacing it could lose what you did not see. ${instead}`,
     );
+}
+
+/** A match that may lie in masked text would let a secret be guessed a letter at a time. */
+export function matchesInTheOpen(
+  { title, description }: Loose<{ title: string; description: string }>,
+  text: string | undefined,
+  guard: Guard,
+): boolean {
+  if (!text) return true;
+  const parts = [title ?? '', description ?? ''];
+  const masked = parts.map((part) => guard.maskProse(part));
+  if (masked.every((part, index) => part === parts[index])) return true;
+  const shown = masked.join('\n').toLowerCase();
+  const terms = text.toLowerCase().match(/"[^"]+"|\S+/g) ?? [];
+  return terms.every((term) => shown.includes(term.replace(/^"(.+)"$/s, '$1')));
 }

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { describe, expect, test, vi } from 'vitest';
 import { createApiKey, formatApiKey } from '../../src/auth/api-keys.ts';
 import { allPages, field, rows } from '../support/replies.ts';
-import { newRepository } from '../support/repositories.ts';
+import { FAKE_TOKEN, newRepository } from '../support/repositories.ts';
 import { toolCall, useStack } from '../support/stack.ts';
 
 const stack = useStack();
@@ -210,6 +210,36 @@ teams:
     ]);
     expect(await assistant.ok('get_project', { project: 'acme/shop' })).toContain('The storefront');
   });
+});
+
+test('a deny rule sees through base64 and the spelling of a path', async () => {
+  const assistant = await alice({}, "version: 1\nguardrails:\n  - deny: [{ pattern: 'DROP TABLE|^db/' }]\n");
+  for (const change of [
+    { path: 'a.sql', content: btoa('DROP TABLE users'), encoding: 'base64' },
+    { path: './db/a.sql', content: '' },
+  ]) {
+    const args = {
+      project: 'acme/shop',
+      branch: 'x',
+      message: 'Add',
+      changes: [{ action: 'create', ...change }],
+    };
+    expect(await assistant.fails('commit_changes', args)).toContain('A rule of this server');
+  }
+  expect(stack.writes()).toEqual([]);
+});
+
+test.each(['issues', 'merge_requests'])('a secret in %s cannot be guessed by searching', async (kind) => {
+  const { id, project, push } = await newRepository(stack.gitlab, { a: '1' });
+  await push({ a: '2' }, 'work');
+  await api('POST', `/projects/${id}/${kind}`, {
+    title: 'Leak',
+    description: `Rotate ${FAKE_TOKEN}`,
+    source_branch: 'work',
+    target_branch: 'main',
+  });
+  const found = async (search) => rows(await stack.ok(`list_${kind}`, { project, search }), kind).length;
+  expect([await found('rotate'), await found(FAKE_TOKEN.slice(0, 9))]).toEqual([1, 0]);
 });
 
 describe('acting as the person', () => {

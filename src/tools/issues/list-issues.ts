@@ -5,6 +5,7 @@ import { type ProjectContext, projectTool } from '../../gate/tool.ts';
 import { at, type Query } from '../../gitlab/endpoint.ts';
 import { date, paging } from '../inputs.ts';
 import { listPage } from '../paging.ts';
+import { matchesInTheOpen } from '../stored-text.ts';
 import { day, ifSet } from '../views.ts';
 import { assigneesOf, type Issue, issueUrl, stateOf } from './issue.ts';
 import { userNamed } from './me.ts';
@@ -73,23 +74,27 @@ export const listIssues = projectTool({
     ...paging,
   },
   async run(args, context): Promise<Reply> {
-    const { project } = context;
+    const { project, guard } = context;
     const { search, state = 'opened', updated_after, sort = 'newest' } = args;
     const query = { search, state, updated_after, ...ORDERS[sort], ...(await filterQuery(context, args)) };
-    const { rows, next } = await listPage(project.rest.pager<Issue>(at`issues`, query), args, (issue) => ({
-      iid: issue.iid,
-      title: issue.title,
-      state: state === 'all' ? issue.state : undefined,
-      labels: issue.labels,
-      assignees: assigneesOf(issue),
-      milestone: issue.milestone?.title,
-      due: issue.due_date,
-      confidential: ifSet(issue.confidential),
-      author: issue.author?.username,
-      comments: issue.user_notes_count || undefined,
-      updated: day(issue.updated_at),
-      description: excerpt(issue.description, 200),
-    }));
+    const { rows, next } = await listPage(project.rest.pager<Issue>(at`issues`, query), args, (issue) =>
+      !matchesInTheOpen(issue, search, guard)
+        ? undefined
+        : {
+            iid: issue.iid,
+            title: issue.title,
+            state: state === 'all' ? issue.state : undefined,
+            labels: issue.labels,
+            assignees: assigneesOf(issue),
+            milestone: issue.milestone?.title,
+            due: issue.due_date,
+            confidential: ifSet(issue.confidential),
+            author: issue.author?.username,
+            comments: issue.user_notes_count || undefined,
+            updated: day(issue.updated_at),
+            description: excerpt(issue.description, 200),
+          },
+    );
     return { data: { url: issueUrl(project, '<iid>'), state, issues: rows, ...next } };
   },
 });

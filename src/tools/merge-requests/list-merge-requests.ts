@@ -7,6 +7,7 @@ import { stateOf } from '../issues/issue.ts';
 import { userNamed } from '../issues/me.ts';
 import { nameList, oneName, People, resolveLabels } from '../issues/names.ts';
 import { listPage } from '../paging.ts';
+import { matchesInTheOpen } from '../stored-text.ts';
 import { day } from '../views.ts';
 import { isFromFork, type MergeRequest, urlOf, usernames } from './merge-request.ts';
 
@@ -33,7 +34,7 @@ export const listMergeRequests = projectTool({
     ...paging,
   },
   async run(args, context): Promise<Reply> {
-    const { project } = context;
+    const { project, guard } = context;
     const { state = 'opened' } = args;
     const [author, reviewer, labels] = await Promise.all([
       idOf(context, args.author),
@@ -50,18 +51,22 @@ export const listMergeRequests = projectTool({
       target_branch: args.target,
       order_by: 'updated_at',
     });
-    const { rows, next } = await listPage(pager, args, (each) => ({
-      iid: each.iid,
-      title: excerpt(each.title, 120),
-      state: state === 'all' ? each.state : undefined,
-      author: each.author?.username,
-      reviewers: usernames(each.reviewers),
-      source: isFromFork(each, project) ? '(a fork)' : each.source_branch,
-      target: each.target_branch,
-      labels: each.labels,
-      status: each.state === 'opened' ? each.detailed_merge_status : undefined,
-      updated: day(each.updated_at),
-    }));
+    const { rows, next } = await listPage(pager, args, (each) =>
+      !matchesInTheOpen(each, args.search, guard)
+        ? undefined
+        : {
+            iid: each.iid,
+            title: excerpt(each.title, 120),
+            state: state === 'all' ? each.state : undefined,
+            author: each.author?.username,
+            reviewers: usernames(each.reviewers),
+            source: isFromFork(each, project) ? '(a fork)' : each.source_branch,
+            target: each.target_branch,
+            labels: each.labels,
+            status: each.state === 'opened' ? each.detailed_merge_status : undefined,
+            updated: day(each.updated_at),
+          },
+    );
     return { data: { url: urlOf(project, '<iid>'), merge_requests: rows, ...next } };
   },
 });

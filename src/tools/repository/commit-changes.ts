@@ -91,6 +91,12 @@ async function commitAndPropose(
   const { branch, start, merge_request: proposal } = args;
   const changes = await readChanges(project, args.changes);
   const paths = touchedPaths(changes);
+  // The gate saw base64 and paths as typed. An operator's rule is about what they stand for.
+  guard.checkInput({
+    changes: changes.map((each) =>
+      'content' in each ? { ...each, content: each.content.toString() } : each,
+    ),
+  });
   guard.checkWrite(paths.join('\n'), undefined, 'the list of paths');
   if (changes.some(({ action }) => action === 'delete')) context.require('destructive', 'delete a file');
   if (!args.base && existingFiles(changes).size > 0) {

@@ -2,6 +2,7 @@ import type { Query } from '../../gitlab/endpoint.ts';
 import type { Loose } from '../../gitlab/rest.ts';
 import type { Guard } from '../../guardrails/guardrails.ts';
 import { type BlobHit, matchingLines, soughtText } from '../repository/search-hits.ts';
+import { matchesInTheOpen } from '../stored-text.ts';
 import { inUrl } from '../views.ts';
 
 export type Hit = BlobHit & Loose<{ iid: number; title: string; description: string; state: string }>;
@@ -38,16 +39,6 @@ function inRepository(
       return { ...place(path, hit, match.line), title: `${name} ${path}: ${match.text}` };
     },
   };
-}
-
-/** A match that may lie in masked text would let a secret be guessed a letter at a time. */
-function matchesInTheOpen({ title, description }: Hit, text: string, guard: Guard): boolean {
-  const parts = [title ?? '', description ?? ''];
-  const masked = parts.map((part) => guard.maskProse(part));
-  if (masked.every((part, index) => part === parts[index])) return true;
-  const shown = masked.join('\n').toLowerCase();
-  const terms = text.toLowerCase().match(/"[^"]+"|\S+/g) ?? [];
-  return terms.every((term) => shown.includes(term.replace(/^"(.+)"$/s, '$1')));
 }
 
 /** These lists search on every tier, and outside the rate limit of GitLab's search API. */
