@@ -105,7 +105,7 @@ test.each([{}, { AUDIT_LOG_PATH: undefined }])('the trail filters and pages (%o)
   await expect
     .poll(async () => (await found({ show: 'refusals' })).records)
     .toMatchObject([{ action: 'get_project' }]);
-  expect((await found({ actor: 'BAKER', show: 'writes' })).records).toHaveLength(3);
+  expect((await found({ actor: 'BAPTISTE', show: 'writes' })).records).toHaveLength(3);
   expect((await found({ q: `${prefix}-2` })).records[0].detail.object).toContain(`${prefix}-2`);
   expect((await found({ until: '2001-01-01' })).records).toEqual([]);
 
