@@ -19,7 +19,7 @@ function editDistance(a: string, b: string): number {
 export function misspelt(typed: string, names: Iterable<string>): string | undefined {
   const wanted = squash(typed);
   let best: string | undefined;
-  let bound = wanted.length > 3 ? 3 : 2;
+  let bound = Math.min(3, wanted.length);
   for (const name of names) {
     const candidate = squash(name);
     if (Math.abs(candidate.length - wanted.length) >= bound) continue;
