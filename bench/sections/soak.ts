@@ -55,7 +55,12 @@ async function mixOfCalls(
 export async function soak(lab: Lab): Promise<Report> {
   const [seconds, people] = lab.quick ? [20, 1000] : [600, 10_000];
   const server = await lab.ours(await lab.people(people));
-  const mix = await mixOfCalls(lab, server.client.call);
+  const mix = await mixOfCalls(lab, async (tool, args) => {
+    const text = await server.client.call(tool, args);
+    // A reply that says which of its parts a fault took is an error, not a wrong answer.
+    if (/could not be read|is unavailable: /.test(text)) throw new CallFailed(text);
+    return text;
+  });
   const deadline = performance.now() + seconds * 1000;
   let [calls, failures] = [0, 0];
   const rss: number[] = [];
