@@ -33,8 +33,7 @@ function inline(value: Value, guard: Guard): string {
 
 function masked({ text, kind }: Block, guard: Guard): string {
   if (kind === 'masked') return text;
-  if (kind === 'prose') return guard.maskProse(text);
-  return kind === 'fragment' ? guard.maskFragment(text) : guard.mask(text);
+  return kind === 'prose' ? guard.maskProse(text) : guard.mask(text);
 }
 
 function fenced(block: Block, guard: Guard): string {

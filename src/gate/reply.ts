@@ -1,8 +1,8 @@
 /** Someone's text, shown exactly, between fences. */
 export class Block {
   readonly text: string;
-  /** `prose` is Markdown that may hide comments; a `fragment` lacks its surroundings, as a diff does. */
-  readonly kind: 'whole' | 'prose' | 'fragment' | 'masked';
+  /** `prose` is Markdown that may hide comments. */
+  readonly kind: 'whole' | 'prose' | 'masked';
   readonly limit: Limit | undefined;
 
   constructor(text: string, kind: Block['kind'], limit?: Limit) {
@@ -38,10 +38,6 @@ export function code(text: string, limit?: Limit): Block {
 /** Only for text that has come straight from the call's guard: it is not masked again. */
 export function alreadyMasked(text: string): Block {
   return new Block(text, 'masked');
-}
-
-export function fragment(text: string | Absent, limit?: Limit): Block | undefined {
-  return text ? new Block(text, 'fragment', limit) : undefined;
 }
 
 export function prose(text: string | Absent, limit?: Limit): Block | undefined {
