@@ -37,3 +37,8 @@ export function matchesInTheOpen(
   const terms = text.toLowerCase().match(/"[^"]+"|\S+/g) ?? [];
   return terms.every((term) => shown.includes(term.replace(/^"(.+)"$/s, '$1')));
 }
+
+/** GitLab drops carriage returns and outer blanks. */
+export function asStored(text: string | null | undefined): string {
+  return text?.replaceAll('\r', '').trim() ?? '';
+}

@@ -1,5 +1,6 @@
 import { CodedError } from '../../errors.ts';
 import type { ProjectContext } from '../../gate/tool.ts';
+import { asStored } from '../stored-text.ts';
 import type { Issue } from './issue.ts';
 import type { Person } from './me.ts';
 import { isNone, labelsOf, type Milestone, milestonesOf, People } from './names.ts';
@@ -97,9 +98,8 @@ export function missingFrom(issue: Issue, change: Change): string[] {
 
 /** Whether the texts are stored too. GitLab may trim them and change their line endings. */
 export function holdsTexts(issue: Issue, change: Change): boolean {
-  const plain = (text: string | null | undefined): string => (text ?? '').replaceAll('\r', '').trim();
   return (['title', 'description'] as const).every(
-    (field) => change[field] === undefined || plain(change[field]) === plain(issue[field]),
+    (field) => change[field] === undefined || asStored(change[field]) === asStored(issue[field]),
   );
 }
 

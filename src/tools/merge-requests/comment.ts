@@ -6,7 +6,8 @@ import { type ProjectContext, projectTool } from '../../gate/tool.ts';
 import { at, type Endpoint } from '../../gitlab/endpoint.ts';
 import { markdown } from '../inputs.ts';
 import { ALREADY_POSTED, isFresh, writeOnce } from '../outcomes.ts';
-import { asStored, posterId } from './posted.ts';
+import { asStored } from '../stored-text.ts';
+import { posterId } from './posted.ts';
 import { subjectKind, subjectName, subjectNumber, subjectOf, subjectUrl } from './subject.ts';
 import { type Discussion, type Note, statusOf, type Subject } from './threads.ts';
 

@@ -7,11 +7,6 @@ import { commentsIn, type Discussion, discussionsAt, type Note } from './threads
 
 const MOST_THREADS = 5000;
 
-/** GitLab drops carriage returns and outer blanks. */
-export function asStored(body: string | null | undefined): string {
-  return body?.replaceAll('\r', '').trim() ?? '';
-}
-
 /** The GitLab user under whose name this call writes. */
 export async function posterId(context: Context): Promise<number> {
   const user = await tokenUser(context);

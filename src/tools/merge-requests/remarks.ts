@@ -2,7 +2,8 @@ import { CodedError, hasCode } from '../../errors.ts';
 import type { Project } from '../../gate/project.ts';
 import { at } from '../../gitlab/endpoint.ts';
 import { writeOnce } from '../outcomes.ts';
-import { asStored, everyComment } from './posted.ts';
+import { asStored } from '../stored-text.ts';
+import { everyComment } from './posted.ts';
 import { type Discussion, discussionsAt, type Note, statusOf } from './threads.ts';
 
 const POSTED_AT_ONCE = 4;

@@ -1,7 +1,7 @@
 import type { Project } from '../../gate/project.ts';
 import { writeOnce } from '../outcomes.ts';
 import { type MergeRequest, readMergeRequest } from './merge-request.ts';
-import { asStored } from './posted.ts';
+import { asStored } from '../stored-text.ts';
 
 export interface Attributes {
   title?: string;
