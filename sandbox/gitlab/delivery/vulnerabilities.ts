@@ -1,3 +1,4 @@
+import { projectIdentity } from '../entities/projects.ts';
 import { randomUUID } from 'node:crypto';
 import type { Call, Json } from '../http/call.ts';
 import { ApiError, forbidden, found, invalidParameter } from '../http/errors.ts';
@@ -114,15 +115,7 @@ function vulnerabilityEntity(project: Project, item: Vulnerability): Json {
     severity,
     confidence: null,
     report_type,
-    project: {
-      id: project.id,
-      description: project.description,
-      name: project.name,
-      name_with_namespace: `${project.namespace.fullName} / ${project.name}`,
-      path: project.path,
-      path_with_namespace: project.fullPath,
-      created_at: project.createdAt,
-    },
+    project: projectIdentity(project),
     finding: {
       id,
       ...times,

@@ -24,9 +24,8 @@ async function readmeUrl(gitlab: Instance, project: Project): Promise<string | n
   return name ? `${projectUrl(gitlab, project)}/-/blob/${project.defaultBranch}/${name}` : null;
 }
 
-/** The form that `simple=true` gives. */
-export async function projectSimple({ gitlab, user }: Call, project: Project): Promise<Json> {
-  const url = projectUrl(gitlab, project);
+/** The form in which other objects name their project. */
+export function projectIdentity(project: Project): Json {
   return {
     id: project.id,
     description: project.description,
@@ -35,6 +34,14 @@ export async function projectSimple({ gitlab, user }: Call, project: Project): P
     path: project.path,
     path_with_namespace: project.fullPath,
     created_at: project.createdAt,
+  };
+}
+
+/** The form that `simple=true` gives. */
+export async function projectSimple({ gitlab, user }: Call, project: Project): Promise<Json> {
+  const url = projectUrl(gitlab, project);
+  return {
+    ...projectIdentity(project),
     default_branch: canReadCode(user, project) ? project.defaultBranch : undefined,
     tag_list: project.topics,
     topics: project.topics,
