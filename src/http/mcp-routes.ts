@@ -6,7 +6,8 @@ import { type ErrorCode, hasCode } from '../errors.ts';
 import type { Gate } from '../gate/gate.ts';
 import type { Outcome } from '../gate/outcome.ts';
 import { createEndpoint } from '../mcp/endpoint.ts';
-import type { Exchange, ServerFactory } from '../mcp/server.ts';
+import type { ServerFactory } from '../mcp/server.ts';
+import type { Exchange } from '../mcp/tool-call.ts';
 import type { Holding } from '../memory.ts';
 import { readBody } from './body.ts';
 import { createBrowserCheck } from './browser.ts';
@@ -58,7 +59,7 @@ export function mcpRoutes(
   app: FastifyInstance,
   { config, gate, createServer, streams, holdMemory }: McpOptions,
 ): void {
-  const answer = createEndpoint(createServer);
+  const answer = createEndpoint(gate, createServer);
   const checkBrowser = createBrowserCheck(config);
   const track = createCancellation();
   const helmetHeaders = securityHeaders();
@@ -114,7 +115,9 @@ export function mcpRoutes(
       },
       notify(notification) {
         if (accepted.events)
-          (stream ??= startEventStream(reply)).write(eventOf(JSON.stringify(notification)));
+          (stream ??= startEventStream(reply)).write(
+            eventOf(JSON.stringify({ jsonrpc: '2.0', ...notification })),
+          );
       },
     });
     current.id = undefined;

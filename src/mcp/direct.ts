@@ -1,58 +1,68 @@
 import {
-  type AuthInfo,
-  type JSONRPCMessage,
+  type CallToolRequest,
+  classifyInboundRequest,
+  type InboundClassificationOutcome,
+  isJSONRPCRequest,
+  isSpecType,
   type JSONRPCRequest,
-  type MessageClassification,
-  PerRequestHTTPServerTransport,
-  type RequestId,
-  type Server,
+  type JSONRPCResponse,
+  PROTOCOL_VERSION_META_KEY,
+  ProtocolError,
+  SERVER_INFO_META_KEY,
+  SUPPORTED_PROTOCOL_VERSIONS,
 } from '@modelcontextprotocol/server';
+import type { Gate } from '../gate/gate.ts';
+import { MODERN_REVISION, SERVER_INFO } from './server.ts';
+import { callTool, type Exchange, type Notify } from './tool-call.ts';
 
-interface Waiting {
-  id: RequestId;
-  respond: (response: JSONRPCMessage) => void;
-  notify: (notification: JSONRPCMessage) => void;
+export interface Posted {
+  body: unknown;
+  headers: { version?: string; method?: string; name?: string };
+  exchange: Exchange;
+  /** Gets the notifications that come before the response. */
+  notify: Notify;
 }
 
-/**
- * Hands tool calls to one long-lived SDK server, without a web Request, Response and Server for each,
- * which cost as much as all the rest of a call. The server keeps nothing between calls. It extends the SDK's
- * per-request transport because that is how a server learns which protocol revision it speaks.
- */
-export class DirectTransport extends PerRequestHTTPServerTransport {
-  /** By slot. A Map would keep finished calls alive in the tables that it has outgrown, until a full collection. */
-  readonly #waiting: (Waiting | undefined)[] = [];
-  readonly #freeSlots: number[] = [];
-  readonly #classification: MessageClassification;
-  readonly #connected: Promise<void>;
+type Era = 'legacy' | 'modern';
 
-  constructor(server: Server, classification: MessageClassification) {
-    super({ classification });
-    this.#classification = classification;
-    this.#connected = server.connect(this);
+const PLAIN_PARAMS = new Set(['name', 'arguments', '_meta']);
+
+export function routeOf({ body, headers }: Posted): InboundClassificationOutcome {
+  return classifyInboundRequest({
+    httpMethod: 'POST',
+    protocolVersionHeader: headers.version,
+    mcpMethodHeader: headers.method,
+    mcpNameHeader: headers.name,
+    body,
+  });
+}
+
+/** The era of a single `tools/call` that the SDK's schemas accept and whose headers plainly agree with it. */
+export function eraOfPlainCall(posted: Posted): Era | undefined {
+  const { body, headers } = posted;
+  if (!isJSONRPCRequest(body) || body.method !== 'tools/call' || !isSpecType.CallToolRequest(body))
+    return undefined;
+  const { params } = body;
+  if (!Object.keys(params).every((key) => PLAIN_PARAMS.has(key))) return undefined;
+  if (params._meta?.[PROTOCOL_VERSION_META_KEY] === undefined) {
+    const known = headers.version === undefined || SUPPORTED_PROTOCOL_VERSIONS.includes(headers.version);
+    return known ? 'legacy' : undefined;
   }
+  const agrees =
+    headers.version === MODERN_REVISION && headers.method === body.method && headers.name === params.name;
+  return agrees && routeOf(posted).kind === 'modern' ? 'modern' : undefined;
+}
 
-  async call(
-    request: JSONRPCRequest,
-    authInfo: AuthInfo,
-    notify: Waiting['notify'],
-  ): Promise<JSONRPCMessage> {
-    await this.#connected;
-    return new Promise((respond) => {
-      // Clients choose the same ids, so each call gets one of ours on the way in.
-      const id = this.#freeSlots.pop() ?? this.#waiting.length;
-      this.#waiting[id] = { id: request.id, respond, notify };
-      this.onmessage?.({ ...request, id }, { authInfo, classification: this.#classification });
-    });
-  }
-
-  override async send(message: JSONRPCMessage, options?: { relatedRequestId?: RequestId }): Promise<void> {
-    if ('method' in message) return this.#waiting[Number(options?.relatedRequestId)]?.notify(message);
-    const slot = Number(message.id);
-    const waiting = this.#waiting[slot];
-    if (!waiting) return;
-    this.#waiting[slot] = undefined;
-    this.#freeSlots.push(slot);
-    waiting.respond({ ...message, id: waiting.id });
+/** Answers a plain call without the SDK's `Server`, whose dispatch costs a fifth of a whole call. */
+export async function answerPlainCall(gate: Gate, posted: Posted, era: Era): Promise<JSONRPCResponse> {
+  const { id, params } = posted.body as JSONRPCRequest & CallToolRequest;
+  try {
+    const result = await callTool(gate, params, posted.exchange, posted.notify);
+    if (era === 'legacy') return { result, jsonrpc: '2.0', id };
+    const _meta = { ...result._meta, [SERVER_INFO_META_KEY]: SERVER_INFO };
+    return { result: { ...result, resultType: 'complete', _meta }, jsonrpc: '2.0', id };
+  } catch (error) {
+    if (!(error instanceof ProtocolError)) throw error;
+    return { jsonrpc: '2.0', id, error: { code: error.code, message: error.message } };
   }
 }

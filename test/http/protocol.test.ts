@@ -118,6 +118,9 @@ describe("the direct path answers as the SDK's own does", () => {
     { name: 'list_refs', arguments: { projct: 1 } },
     { name: 'list_refs', arguments: [] },
     { name: 'no_such_tool' },
+    { name: 'whoami', requestState: 7 },
+    { name: 'whoami', task: {} },
+    { name: 'fetch', arguments: { id: 'acme/shop' } },
   ];
   const same = ({ status, headers, json }) => ({
     status,
