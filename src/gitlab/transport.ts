@@ -91,12 +91,12 @@ export function createTransport(options: TransportOptions): Transport {
     // A stream that has begun cannot be sent again: its reader would see the start twice.
     let begun = false;
     const { onChunk } = request;
-    if (onChunk) {
-      request.onChunk = (chunk, headers) => {
+    request.onChunk =
+      onChunk &&
+      ((chunk, headers) => {
         begun = true;
         return onChunk(chunk, headers);
-      };
-    }
+      });
     for (let tries = 1; ; tries++) {
       let waitMs = tries * tries * 100 * (1 + Math.random());
       const last = (): boolean => tries === READ_TRIES || begun || performance.now() + waitMs >= deadline;

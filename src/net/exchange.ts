@@ -44,8 +44,8 @@ class Exchange implements Dispatcher.DispatchHandler {
   start(): void {
     const { path, method, headers, body, signal, timeoutMs } = this.#request;
     const { pool, url, forwardedBy } = this.#route;
-    if (signal?.aborted) return this.handleEvent();
-    signal?.addEventListener('abort', this);
+    if (signal?.aborted) return this.#onAbort();
+    signal?.addEventListener('abort', this.#onAbort);
     this.#timer = setTimeout(() => this.#timeOut(), timeoutMs);
     pool.dispatch(
       forwardedBy
@@ -55,8 +55,8 @@ class Exchange implements Dispatcher.DispatchHandler {
     );
   }
 
-  /** The caller's signal fired. */
-  handleEvent(): void {
+  /** A function, since Node keeps an object that listens, and its whole call, until a full collection. */
+  readonly #onAbort = (): void => {
     const reason: unknown = this.#request.signal?.reason;
     if (reason instanceof DOMException && reason.name === 'TimeoutError') return this.#timeOut();
     this.#fail(
@@ -64,7 +64,7 @@ class Exchange implements Dispatcher.DispatchHandler {
         sent: this.#sent,
       }),
     );
-  }
+  };
 
   onRequestStart(controller: Dispatcher.DispatchController): void {
     this.#controller = controller;
@@ -158,6 +158,6 @@ class Exchange implements Dispatcher.DispatchHandler {
   #settle(): void {
     this.#settled = true;
     clearTimeout(this.#timer);
-    this.#request.signal?.removeEventListener('abort', this);
+    this.#request.signal?.removeEventListener('abort', this.#onAbort);
   }
 }
