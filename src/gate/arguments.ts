@@ -9,6 +9,11 @@ export interface PastedReference {
   project: string | undefined;
 }
 
+export interface Arguments {
+  args: Record<string, unknown>;
+  references: PastedReference[];
+}
+
 interface Reading {
   problems: string[];
   references: PastedReference[];
@@ -131,11 +136,7 @@ function explain(issue: z.core.$ZodRawIssue): string | undefined {
 }
 
 /** Strict about what arguments mean, easy about how they are spelt. */
-export function readArguments(
-  typed: unknown,
-  input: z.ZodType,
-  schema: Schema,
-): { args: Record<string, unknown>; references: PastedReference[] } {
+export function readArguments(typed: unknown, input: z.ZodType, schema: Schema): Arguments {
   const reading: Reading = { problems: [], references: [] };
   const tidy = read(typed ?? {}, schema, '', reading);
   const { data, success } = input.safeParse(tidy);

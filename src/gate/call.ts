@@ -3,6 +3,7 @@ import { bulkhead } from 'cockatiel';
 import type { Audit, AuditEvent } from '../audit/audit.ts';
 
 import { CodedError, hasCode } from '../errors.ts';
+import type { ProjectInfo } from '../gitlab/projects.ts';
 import type { Send } from '../gitlab/rest.ts';
 import { type Circumstances, type GitLabRequest, isRead, type Transport } from '../gitlab/transport.ts';
 import { escapeQuickActions } from '../guardrails/quick-actions.ts';
@@ -41,8 +42,12 @@ export class Call {
   target = '';
   denial: string | undefined;
   intent: Promise<number> | undefined;
-  /** After this, progress would reach whichever call has taken this one's place in the transport. */
+  /** After this, the reply has gone and progress has nowhere to go. */
   isOver = false;
+  /** The projects that this call has asked GitLab for. */
+  lookups: Map<string, Promise<ProjectInfo | undefined>> | undefined;
+  /** While it is pending no answer reaches the tool and no write leaves. If it rejects, none ever does. */
+  hold: Promise<void> | undefined;
   writesDone = 0;
   writesUnknown = 0;
   gitlabUser: number | undefined;
@@ -77,6 +82,23 @@ export class Call {
   actAs(gitlabUser: number): void {
     this.gitlabUser = gitlabUser;
     this.#circumstances.headers.sudo = String(gitlabUser);
+  }
+
+  holdUntil(confirmed: Promise<void>): void {
+    this.hold = confirmed;
+    // It may fail before anyone waits for it.
+    confirmed.catch(() => {});
+  }
+
+  /** The same call from its start, with nothing of this attempt but its identity and its lookups. */
+  anew(): Call {
+    const call = new Call(this.tool, this.caller, this.request, {
+      transport: this.#transport,
+      audit: this.#audit,
+    });
+    if (this.gitlabUser !== undefined) call.actAs(this.gitlabUser);
+    call.lookups = this.lookups;
+    return call;
   }
 
   /** Checks switch, scope and policy for a class. */
@@ -134,12 +156,20 @@ export class Call {
     };
   }
 
-  readonly send: Send = (request) => (isRead(request) ? this.#forward(request) : this.#write(request));
+  readonly send: Send = (request) => {
+    if (!isRead(request)) return this.#write(request);
+    const response = this.sendUnheld(request);
+    return this.hold ? response.finally(() => this.hold) : response;
+  };
 
   /** For a POST that changes nothing, such as a lint. */
-  readonly sendHarmless: Send = (request) => this.#forward(request);
+  async sendHarmless(request: GitLabRequest): Promise<NetResponse> {
+    await this.hold;
+    return this.sendUnheld(request);
+  }
 
-  #forward(request: GitLabRequest): Promise<NetResponse> {
+  /** For the lookup that the hold waits on. */
+  sendUnheld(request: GitLabRequest): Promise<NetResponse> {
     return this.#turns.execute(async () => {
       try {
         return await this.#transport.send(request, this.#circumstances);
@@ -153,6 +183,7 @@ export class Call {
 
   async #write(request: GitLabRequest): Promise<NetResponse> {
     if (this.tool.access === 'read') throw new Error(`The read tool ${this.tool.name} tried to write.`);
+    await this.hold;
     if (!this.intent && this.request.signal.aborted)
       throw new CodedError('cancelled', 'The call was cancelled.');
     const { body } = request;
@@ -163,7 +194,7 @@ export class Call {
     this.#circumstances.signal = undefined;
     await (this.intent ??= this.#audit.intent(this.event({ access: this.access })));
     try {
-      const response = await this.#forward(request);
+      const response = await this.sendUnheld(request);
       if (response.status < 300) this.writesDone++;
       return response;
     } catch (error) {

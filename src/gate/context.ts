@@ -4,22 +4,23 @@ import type { PastedReference } from './arguments.ts';
 import type { Call } from './call.ts';
 import { signatureOf } from './caller.ts';
 import { instanceRoutes } from './instance.ts';
-import { type ProjectCache, Projects } from './projects.ts';
+import type { ProjectMemory } from './project-memory.ts';
+import { Projects } from './projects.ts';
 import type { Context } from './tool.ts';
 import type { InTurn } from './turns.ts';
 
 interface Means {
   guard: Guard;
-  cache: ProjectCache;
+  memory: ProjectMemory;
   inTurn: InTurn;
   holding: Holding;
   references: PastedReference[];
 }
 
-export function contextFor(call: Call, { guard, cache, inTurn, holding, references }: Means): Context {
+export function contextFor(call: Call, { guard, memory, inTurn, holding, references }: Means): Context {
   const { caller, request } = call;
   return {
-    projects: new Projects(call, cache),
+    projects: new Projects(call, memory),
     instance: instanceRoutes(call),
     caller,
     guard,

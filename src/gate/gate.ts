@@ -12,13 +12,13 @@ import type { Allowlist } from '../policy/allowlist.ts';
 import type { Access, Principal } from '../principal.ts';
 import type { State } from '../state/state.ts';
 import type { Telemetry } from '../telemetry.ts';
-import { readArguments } from './arguments.ts';
+import { type Arguments, readArguments } from './arguments.ts';
 import { Call, type CallRequest } from './call.ts';
 import type { Caller } from './caller.ts';
 import type { Catalogue } from './catalogue.ts';
 import { contextFor } from './context.ts';
 import { failure, type Outcome, success, unexpected } from './outcome.ts';
-import { createProjectCache } from './projects.ts';
+import { ProjectChanged, ProjectMemory } from './project-memory.ts';
 import { recordCall } from './record.ts';
 import type { Reply } from './reply.ts';
 import type { ServerPolicy } from './rules.ts';
@@ -64,7 +64,8 @@ function refuseSecretsIn(value: unknown, name: string, guard: Guard): void {
 
 export function createGate(options: GateOptions): Gate {
   const { catalogue, state, allowlist, enabled, scopes, findGitLabUser } = options;
-  const shared = { cache: createProjectCache(), inTurn: createTurns() };
+  const memory = new ProjectMemory();
+  const inTurn = createTurns();
   // Counted, not kept in a Set: a long-lived collection carries each call's objects into the old heap.
   let underWay = 0;
   let running = 0;
@@ -75,8 +76,8 @@ export function createGate(options: GateOptions): Gate {
     return { principal, grants, allowlist, enabled, scopes, actsAsPerson };
   }
 
-  /** The steps between authentication and the reply, in their order. The audit intent is stored by the first write. */
-  async function pass(call: Call, guard: Guard): Promise<Reply> {
+  /** The steps between authentication and the tool, in their order. */
+  async function admit(call: Call, guard: Guard): Promise<Arguments> {
     const { tool, caller, request } = call;
     const { principal, grants } = caller;
     await state.consume(`${principal.kind}:${principal.subject}`);
@@ -96,6 +97,10 @@ export function createGate(options: GateOptions): Gate {
       if (!tool.checksOwnText?.includes(name)) refuseSecretsIn(args[name], name, guard);
     }
     if (findGitLabUser) call.actAs(await findGitLabUser(principal));
+    return { args, references };
+  }
+
+  async function runTool(call: Call, guard: Guard, { args, references }: Arguments): Promise<Reply> {
     if (running >= options.maxCalls) {
       throw new CodedError('overloaded', 'The server is busy. Try again in 2 seconds.', {
         retryAfterSeconds: 2,
@@ -104,11 +109,13 @@ export function createGate(options: GateOptions): Gate {
     running++;
     const holding = options.holdMemory();
     try {
-      return await tool.run(args, contextFor(call, { ...shared, guard, references, holding }));
+      return await call.tool.run(args, contextFor(call, { memory, inTurn, guard, references, holding }));
     } finally {
       call.isOver = true;
       running--;
       holding.release();
+      // Neither a reply nor an error stands if it rests on a project that has changed.
+      if (call.hold) await call.hold;
     }
   }
 
@@ -134,7 +141,14 @@ export function createGate(options: GateOptions): Gate {
     try {
       const principal = await options.authenticate(request.authorization);
       call = new Call(catalogue.find(request.tool), callerOf(principal), request, options);
-      result = await pass(call, guard);
+      const given = await admit(call, guard);
+      try {
+        result = await runTool(call, guard, given);
+      } catch (error) {
+        if (!(error instanceof ProjectChanged) || call.intent) throw error;
+        result = await runTool((call = call.anew()), guard, given);
+      }
+
       outcome = success(result, call, guard);
     } catch (thrown) {
       result = thrown instanceof CodedError ? thrown : unexpected(request.requestId, thrown);
@@ -142,7 +156,7 @@ export function createGate(options: GateOptions): Gate {
       outcome = refuse(result, call, guard, enabled.includes(needed) ? needed : 'read');
       outcome.unknownTool = !known && result.code === 'not_found';
     }
-    if (call?.intent) shared.cache.clear();
+    if (call?.intent) memory.noteWrite();
     await recordCall({ name, request, call, result, guard, started }, options);
     return outcome;
   }

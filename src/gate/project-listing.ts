@@ -2,6 +2,7 @@ import { hasCode } from '../errors.ts';
 import { at } from '../gitlab/endpoint.ts';
 import type { ProjectInfo } from '../gitlab/projects.ts';
 import type { Page, Pager, Rest } from '../gitlab/rest.ts';
+import type { Found } from './project-memory.ts';
 import type { Reach } from './reach.ts';
 
 export interface ProjectFilter {
@@ -10,7 +11,7 @@ export interface ProjectFilter {
   archived?: boolean;
 }
 
-type LookUp = (path: string) => Promise<ProjectInfo | undefined> | ProjectInfo;
+type LookUp = (path: string) => Found | Promise<Found>;
 
 const NOTHING: Page<ProjectInfo> = { items: [] };
 

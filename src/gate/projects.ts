@@ -1,37 +1,28 @@
-import { LRUCache } from 'lru-cache';
 import { CodedError, hasCode } from '../errors.ts';
 import { at, type Endpoint, type Query } from '../gitlab/endpoint.ts';
 import { parseLink } from '../gitlab/links.ts';
-import { fetchProject, type ProjectInfo } from '../gitlab/projects.ts';
+import type { ProjectInfo } from '../gitlab/projects.ts';
 import { type Loose, type Pager, Rest } from '../gitlab/rest.ts';
 import { quoted } from '../spelling.ts';
 import type { PastedReference } from './arguments.ts';
 import type { Call } from './call.ts';
 import { listProjects, type ProjectFilter } from './project-listing.ts';
+import type { ProjectMemory } from './project-memory.ts';
 import { openProject, type Project } from './project.ts';
 import { type Reach, reachOf } from './reach.ts';
 
-/** Short, because a project that leaves the allowlist stays readable for this long. Writes never use it. */
-const REMEMBER_MS = 5000;
-
-export type ProjectCache = LRUCache<string, ProjectInfo>;
 export type Group = Loose<{ full_path: string; name: string; web_url: string }>;
-
-export function createProjectCache(): ProjectCache {
-  return new LRUCache({ max: 5000, ttl: REMEMBER_MS });
-}
 
 /** The only way from a tool to projects. Whatever it returns has passed the allowlists and the policy. */
 export class Projects {
   readonly #call: Call;
-  readonly #cache: ProjectCache;
+  readonly #memory: ProjectMemory;
   readonly #gitlab: Rest;
   readonly #reach: Reach;
-  #lookups: Map<string, Promise<ProjectInfo | undefined>> | undefined;
 
-  constructor(call: Call, cache: ProjectCache) {
+  constructor(call: Call, memory: ProjectMemory) {
     this.#call = call;
-    this.#cache = cache;
+    this.#memory = memory;
     this.#gitlab = new Rest(call.send);
     this.#reach = reachOf(call);
   }
@@ -41,7 +32,7 @@ export class Projects {
     const call = this.#call;
     const name = parseLink(typed, call.gitlabUrl).project;
     call.target ||= name;
-    const info = await this.#lookUp(name);
+    const info = await this.#memory.presume(call, name, (known) => this.admits(known.path_with_namespace));
     const path = info?.path_with_namespace ?? '';
     if (info && call.opened.size === 0) call.target = path;
     if (info && !call.caller.allowlist.admitsProject(path))
@@ -63,7 +54,7 @@ export class Projects {
 
   /** A project that GitLab's reply points to, such as a fork or a downstream pipeline's. It cannot be written. */
   async related(pathOrId: string | number): Promise<Project | undefined> {
-    const info = await this.#lookUp(String(pathOrId));
+    const info = await this.#memory.find(this.#call, String(pathOrId));
     return info && this.admits(info.path_with_namespace) ? openProject(this.#call, info, true) : undefined;
   }
 
@@ -74,7 +65,9 @@ export class Projects {
 
   list(filter: ProjectFilter): Pager<ProjectInfo> {
     const namespace = filter.namespace && this.#namespaceIn(filter.namespace);
-    return listProjects(this.#gitlab, this.#reach, { ...filter, namespace }, (path) => this.#lookUp(path));
+    return listProjects(this.#gitlab, this.#reach, { ...filter, namespace }, (path) =>
+      this.#memory.find(this.#call, path),
+    );
   }
 
   /** A list that spans GitLab, such as `issues` or `todos`, without what is closed or cannot be placed. */
@@ -149,27 +142,11 @@ export class Projects {
     return parseLink(typed, this.#call.gitlabUrl).project.replace(/^groups\//, '');
   }
 
-  #lookUp(name: string): Promise<ProjectInfo | undefined> | ProjectInfo {
-    const key = `${this.#call.gitlabUser ?? ''}:${name.toLowerCase()}`;
-    const remembered = this.#call.tool.access === 'read' ? this.#cache.get(key) : undefined;
-    if (remembered) return remembered;
-    this.#lookups ??= new Map();
-    let lookup = this.#lookups.get(key);
-    if (!lookup) {
-      lookup = fetchProject(this.#call.send, name).then((info) => {
-        if (this.#call.tool.access === 'read') this.#cache.set(key, info);
-        return info;
-      });
-      this.#lookups.set(key, lookup);
-    }
-    return lookup;
-  }
-
   async #assertSame(linked: string, info: ProjectInfo): Promise<void> {
     const name = parseLink(linked, this.#call.gitlabUrl).project;
     if (
       name.toLowerCase() === info.path_with_namespace.toLowerCase() ||
-      (await this.#lookUp(name))?.id === info.id
+      (await this.#memory.find(this.#call, name))?.id === info.id
     )
       return;
     throw new CodedError(

@@ -72,6 +72,60 @@ describe('allowlists', () => {
     ]);
   });
 
+  describe('a remembered project is looked up beside the first reads', () => {
+    /** A project that the server has seen, and no longer trusts because of a write elsewhere. */
+    async function remembered() {
+      const assistant = await alice({ GITLAB_ALLOWED_NAMESPACES: 'acme' });
+      const repository = await newRepository(stack.gitlab, { a: 'on main' });
+      await assistant.ok('list_refs', { project: repository.id });
+      await assistant.ok('create_issue', { project: 'acme/shop', title: `About ${repository.id}` });
+      return { assistant, ...repository };
+    }
+    /** GitLab answers the lookup only once another request has come. */
+    function holdLookup(id) {
+      stack.gitlab.requests.length = 0;
+      let release;
+      const asked = new Promise((resolve) => (release = resolve));
+      stack.gitlab.faults.add({ path: new RegExp(`^/projects/${id}$`), before: () => asked, delayMs: 50 });
+      stack.gitlab.faults.add({ path: `/projects/${id}/`, before: () => release() });
+    }
+
+    test('and nothing is shown or written if it has left the allowlist', async () => {
+      await api('POST', '/groups', { name: 'closed', path: 'closed' });
+      for (const [tool, args] of [
+        ['read_files', { paths: ['a'] }],
+        ['read_files', { paths: ['missing'] }],
+        ['create_branch', { branch: 'b' }],
+      ]) {
+        const { assistant, id } = await remembered();
+        await api('PUT', `/projects/${id}/transfer`, { namespace: 'closed' });
+        holdLookup(id);
+        expect(await assistant.fails(tool, { project: id, ...args })).toMatch(/^Project "\d+" was not found/);
+        expect(stack.writes()).toEqual([]);
+      }
+    });
+
+    test('and the tool starts again if anything about it has changed', async () => {
+      const { assistant, id } = await remembered();
+      const actions = [{ action: 'update', file_path: 'a', content: 'on next' }];
+      const next = { branch: 'next', start_branch: 'main', commit_message: 'Next', actions };
+      const { id: head } = await api('POST', `/projects/${id}/repository/commits`, next);
+      await api('PUT', `/projects/${id}`, { default_branch: 'next' });
+      holdLookup(id);
+      await assistant.ok('create_branch', { project: id, branch: 'b' });
+      expect(stack.writes()).toHaveLength(1);
+      expect(stack.gitlab.requests.filter(({ path }) => path === `/projects/${id}`)).toHaveLength(1);
+      expect((await api('GET', `/projects/${id}/repository/branches/b`)).commit.id).toBe(head);
+    });
+
+    test('and a lookup that fails lets nothing through', async () => {
+      const { assistant, id } = await remembered();
+      const reply = { status: 403, body: { message: '403 Forbidden' } };
+      stack.gitlab.faults.add({ path: new RegExp(`^/projects/${id}$`), reply, delayMs: 50 });
+      expect(await assistant.fails('read_files', { project: id, paths: ['a'] })).toContain('does not permit');
+    });
+  });
+
   test('a listing asks only for what is open, and gives each project once', async () => {
     const assistant = await alice({
       GITLAB_ALLOWED_NAMESPACES: 'acme/platform, gone',
