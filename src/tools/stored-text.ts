@@ -1,7 +1,17 @@
+import { hash } from 'node:crypto';
 import { CodedError } from '../errors.ts';
 import { fits } from '../gate/tokens.ts';
 import type { Loose } from '../gitlab/rest.ts';
 import type { Guard } from '../guardrails/guardrails.ts';
+
+/** GitLab's API shows no version of a text. This one is of the masked text, so it cannot confirm a guess at a secret. */
+export function versionOf(masked: string): string {
+  return `v${hash('sha256', masked).slice(0, 8)}`;
+}
+
+export function isVersion(typed: string | undefined, version: string): boolean {
+  return typed?.toLowerCase().replace(/^v?/, 'v') === version;
+}
 
 /** Refuses to replace prose that a reply with this many tokens for it would show masked or cut. */
 export function assertShownWhole(

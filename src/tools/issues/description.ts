@@ -1,11 +1,10 @@
-import { hash } from 'node:crypto';
 import { z } from 'zod';
 import { CodedError } from '../../errors.ts';
 import { fits } from '../../gate/tokens.ts';
 import type { Context } from '../../gate/tool.ts';
 import type { Guard } from '../../guardrails/guardrails.ts';
 import { exactText, markdown } from '../inputs.ts';
-import { assertShownWhole } from '../stored-text.ts';
+import { assertShownWhole, isVersion, versionOf } from '../stored-text.ts';
 
 /** How much of a description the first reply shows. A longer one cannot be replaced whole. */
 export const DESCRIPTION_TOKENS = 3000;
@@ -30,14 +29,13 @@ type Stored = string | null | undefined;
 
 const WHAT = 'the description';
 
-export function digest(text: string): string {
-  return hash('sha256', text).slice(0, 8);
+/** What a replacement must repeat. None for a text that is shown masked or cut, which cannot be replaced. */
+export function versionIfWhole(stored: string, masked: string): string | undefined {
+  return masked === stored && fits(stored, DESCRIPTION_TOKENS) ? versionOf(stored) : undefined;
 }
 
-/** What a replacement must repeat. None for masked text: a hash would let its secret be guessed. */
 export function descriptionVersion(stored: Stored, guard: Guard): string | undefined {
-  const replaceable = stored && fits(stored, DESCRIPTION_TOKENS) && guard.maskProse(stored) === stored;
-  return replaceable ? `v${digest(stored)}` : undefined;
+  return stored ? versionIfWhole(stored, guard.maskProse(stored)) : undefined;
 }
 
 export function changesDescription({ description, edits, append }: DescriptionArgs): boolean {
@@ -46,7 +44,7 @@ export function changesDescription({ description, edits, append }: DescriptionAr
 
 function assertReplaceable(stored: string, version: string | undefined, guard: Guard): void {
   assertShownWhole(stored, DESCRIPTION_TOKENS, guard, 'The description', 'Use edits or append.');
-  if (version?.toLowerCase().replace(/^v/, '') === digest(stored)) return;
+  if (isVersion(version, versionOf(stored))) return;
   throw version
     ? new CodedError(
         'conflict',

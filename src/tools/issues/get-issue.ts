@@ -1,18 +1,19 @@
 import { z } from 'zod';
 import { CodedError } from '../../errors.ts';
 import { costOf } from '../../gate/render.ts';
-import { code, type Fields, type Reply } from '../../gate/reply.ts';
+import { alreadyMasked, type Fields, type Reply, type Value } from '../../gate/reply.ts';
 import { CONTENT_TOKENS, cutToFit } from '../../gate/tokens.ts';
-import { type ProjectContext, projectTool } from '../../gate/tool.ts';
-import { LARGEST_PAGE } from '../../gitlab/rest.ts';
-import type { Guard } from '../../guardrails/guardrails.ts';
+import { projectTool } from '../../gate/tool.ts';
+import { LARGEST_PAGE, type Pager } from '../../gitlab/rest.ts';
 import { numbered, paging } from '../inputs.ts';
 import { discussionsOf, threadRows } from '../merge-requests/threads.ts';
+import { unless } from '../outcomes.ts';
 import { listPage, pagerOf } from '../paging.ts';
+import { isVersion, versionOf } from '../stored-text.ts';
 import { day, ifAny, ifSet } from '../views.ts';
-import { descriptionVersion, digest } from './description.ts';
+import { versionIfWhole } from './description.ts';
 import { assigneesOf, type Issue, issueUrl, readIssue } from './issue.ts';
-import { linkedIssues, relatedMergeRequests } from './related.ts';
+import { linksOf, relatedRows } from './related.ts';
 
 /** The parts of an issue in the order in which they are read. A cursor names one, and a place in it. */
 const PARTS = ['description', 'related', 'comments'] as const;
@@ -22,11 +23,14 @@ const ROW_TOKENS = 1700;
 
 interface Place {
   part: number;
-  within: string | undefined;
+  within?: string;
 }
 
+/** A reply's fields, filled in part by part. */
+type Draft = Record<string, Value>;
+
 function parseCursor(cursor: string | undefined): Place {
-  if (!cursor) return { part: DESCRIPTION, within: undefined };
+  if (!cursor) return { part: DESCRIPTION };
   const [name, within] = cursor.split('.');
   const part = PARTS.findIndex((each) => each === name);
   if (part !== -1) return { part, within };
@@ -36,8 +40,10 @@ function parseCursor(cursor: string | undefined): Place {
   );
 }
 
-function summary(issue: Issue): Fields {
+function summary(issue: Issue, iid: number, url: string): Fields {
   return {
+    iid,
+    url,
     title: issue.title,
     state: issue.moved_to_id ? 'moved to another project' : issue.state,
     type: issue.issue_type === 'issue' ? undefined : issue.issue_type,
@@ -55,82 +61,45 @@ function summary(issue: Issue): Fields {
   };
 }
 
-/** The place holds a digest, so that pieces of two different texts are never joined. */
-function descriptionFrom(
-  stored: string,
-  within: string | undefined,
-  tokens: number,
-  guard: Guard,
-): { shown: string; next?: string } {
-  const text = guard.maskProse(stored);
+function roomBeside(draft: Draft): number {
+  return Math.max(CONTENT_TOKENS - costOf(draft), 100);
+}
+
+/** The place that it gives holds a version, so that pieces of two different texts are never joined. */
+function addDescription(draft: Draft, stored: string, masked: string, within?: string): Place | undefined {
   const [offset = '0', seen] = within?.split('-') ?? [];
-  if (within && (seen !== digest(text) || !/^\d+$/.test(offset)))
+  if (within && (!isVersion(seen, versionOf(masked)) || !/^\d+$/.test(offset)))
     throw new CodedError(
       'conflict',
       'The description has changed since that cursor. Start again without it.',
     );
-  const shown = cutToFit(text.slice(Number(offset)), tokens);
+  const shown = cutToFit(masked.slice(Number(offset)), roomBeside(draft));
+  draft.version = versionIfWhole(stored, masked);
+  draft.description = alreadyMasked(shown);
   const end = Number(offset) + shown.length;
-  return { shown, next: end < text.length ? `${end}-${digest(text)}` : undefined };
+  return end < masked.length ? { part: DESCRIPTION, within: `${end}-${versionOf(masked)}` } : undefined;
 }
 
-async function read(
-  context: ProjectContext,
-  { iid, mentions }: { iid: number; mentions?: boolean },
+async function addList<Item>(
+  draft: Draft,
+  part: number,
   from: Place,
-): Promise<{ fields: Fields; next?: Place }> {
-  const { project, guard } = context;
-  const within = (part: number): string | undefined => (part === from.part ? from.within : undefined);
-  // An issue counts its comments and the merge requests that close it, but not its links.
-  const [issue, links] = await Promise.all([
-    readIssue(project, iid),
-    from.part <= RELATED ? linkedIssues(context, iid) : [],
-  ]);
-  let fields: Fields = { iid, url: issue.web_url ?? issueUrl(project, iid) };
-  if (from.part === DESCRIPTION && !from.within) fields = { ...fields, ...summary(issue) };
-  const room = (): number => Math.max(CONTENT_TOKENS - costOf(fields), 100);
+  pager: Pager<Item>,
+  view: (item: Item) => Fields | Fields[],
+): Promise<Place | undefined> {
+  const tokens = roomBeside(draft);
+  if (tokens < ROW_TOKENS) return { part };
+  const cursor = part === from.part ? from.within : undefined;
+  const options = { perPage: LARGEST_PAGE, defaultLimit: Infinity, tokens };
+  const { rows, next } = await listPage(pager, { cursor }, view, options);
+  draft[PARTS[part]!] = rows;
+  return next.more ? { part, within: next.cursor } : undefined;
+}
 
-  if (from.part === DESCRIPTION && issue.description) {
-    const { shown, next } = descriptionFrom(issue.description, from.within, room(), guard);
-    fields = { ...fields, version: descriptionVersion(issue.description, guard), description: code(shown) };
-    if (next) return { fields, next: { part: DESCRIPTION, within: next } };
-  }
-
-  const wantsMergeRequests = from.part <= RELATED && (mentions || issue.merge_requests_count !== 0);
-  const hasComments = issue.user_notes_count !== 0;
-  const discussions = discussionsOf(project, { on: 'issue', iid });
-  const [mergeRequests, firstPage] = await Promise.all([
-    wantsMergeRequests ? relatedMergeRequests(context, iid) : [],
-    hasComments && !within(COMMENTS) ? discussions(undefined, LARGEST_PAGE) : undefined,
-  ]);
-  const list = { perPage: LARGEST_PAGE, defaultLimit: Infinity };
-
-  if (links.length + mergeRequests.length > 0) {
-    const tokens = room();
-    if (tokens < ROW_TOKENS && from.part < RELATED)
-      return { fields, next: { part: RELATED, within: undefined } };
-    const related = pagerOf([...mergeRequests, ...links]);
-    const { rows, next } = await listPage(related, { cursor: within(RELATED) }, (row) => row, {
-      ...list,
-      tokens,
-    });
-    fields = { ...fields, related: rows };
-    if (next.more) return { fields, next: { part: RELATED, within: next.cursor } };
-  }
-
-  if (!hasComments) return { fields };
-  const tokens = room();
-  if (tokens < ROW_TOKENS) return { fields, next: { part: COMMENTS, within: undefined } };
-  const { rows, next } = await listPage(
-    async (position, perPage) => (!position && firstPage) || discussions(position, perPage),
-    { cursor: within(COMMENTS) },
-    (discussion) => threadRows(discussion, guard),
-    { ...list, tokens },
-  );
-  return {
-    fields: { ...fields, comments: rows },
-    next: next.more ? { part: COMMENTS, within: next.cursor } : undefined,
-  };
+function reply(draft: Draft, next: Place | undefined): Reply {
+  draft.more = !!next;
+  if (next) draft.cursor = [PARTS[next.part], next.within].filter(Boolean).join('.');
+  return { data: draft };
 }
 
 export const getIssue = projectTool({
@@ -143,9 +112,41 @@ export const getIssue = projectTool({
     mentions: z.boolean().optional().describe('Also merge requests that only mention it'),
     cursor: paging.cursor,
   },
-  async run(args, context): Promise<Reply> {
-    const { fields, next } = await read(context, args, parseCursor(args.cursor));
-    const cursor = next && [PARTS[next.part], next.within].filter(Boolean).join('.');
-    return { data: { ...fields, more: !!next, cursor } };
+  async run({ iid, mentions, cursor }, context): Promise<Reply> {
+    const { project, guard } = context;
+    const from = parseCursor(cursor);
+    const wantsRelated = from.part <= RELATED;
+    // An issue counts its comments and the merge requests that close it. Nothing in it tells of its links:
+    // even `updated_at` stays as it is when a link follows another change within a minute.
+    const [issue, links] = await Promise.all([
+      readIssue(project, iid),
+      wantsRelated ? unless(linksOf(project, iid)) : [],
+    ]);
+    if (!links) context.note('Linked issues are not available from this GitLab.');
+    const url = issue.web_url ?? issueUrl(project, iid);
+    const draft: Draft = from.part === DESCRIPTION && !from.within ? summary(issue, iid, url) : { iid, url };
+    const stored = from.part === DESCRIPTION && issue.description;
+    let next = stored ? addDescription(draft, stored, guard.maskProse(stored), from.within) : undefined;
+
+    const withMergeRequests = wantsRelated && (mentions || issue.merge_requests_count !== 0);
+    const hasRelated = withMergeRequests || !!links?.length;
+    const hasComments = issue.user_notes_count !== 0;
+    if (next || !(hasRelated || hasComments)) return reply(draft, next);
+
+    const discussions = discussionsOf(project, { on: 'issue', iid });
+    const [related, firstPage] = await Promise.all([
+      hasRelated ? relatedRows(context, iid, links ?? [], withMergeRequests) : [],
+      hasComments && from.part < COMMENTS ? discussions(undefined, LARGEST_PAGE) : undefined,
+    ]);
+    if (related.length > 0) next = await addList(draft, RELATED, from, pagerOf(related), (row) => row);
+    if (hasComments)
+      next ??= await addList(
+        draft,
+        COMMENTS,
+        from,
+        async (position, perPage) => (!position && firstPage) || discussions(position, perPage),
+        (discussion) => threadRows(discussion, guard),
+      );
+    return reply(draft, next);
   },
 });

@@ -17,14 +17,15 @@ export function projectOf({ references, project_id: id }: Issue): string | numbe
   return id ? (/^([^#!]+)[#!]\d+$/.exec(references?.full ?? '')?.[1] ?? id) : undefined;
 }
 
+/** GitLab gives them all at once. */
 export async function linksOf(project: Project, iid: number): Promise<Linked[]> {
-  return (await project.rest.all<Linked>(at`issues/${iid}/links`, {}, MOST)).items;
+  return (await project.rest.pager<Linked>(at`issues/${iid}/links`)(undefined, MOST)).items;
 }
 
 /** Rows for those in open projects. The others leave no trace, not even a count. */
 async function openRows(
   { project, projects }: ProjectContext,
-  items: Linked[] | undefined,
+  items: Linked[],
   sign: '#' | '!',
 ): Promise<Fields[]> {
   const placeOf = async (item: Linked): Promise<string | undefined> => {
@@ -33,7 +34,6 @@ async function openRows(
     if (typeof place === 'number') return (await projects.related(place))?.path;
     return place && projects.admits(place) ? place : undefined;
   };
-  if (!items?.length) return [];
   const places = await Promise.all(items.map(placeOf));
   return items.flatMap((item, index) =>
     places[index] === undefined
@@ -47,17 +47,24 @@ async function openRows(
   );
 }
 
-export async function linkedIssues(context: ProjectContext, iid: number): Promise<Fields[]> {
-  const links = await unless(linksOf(context.project, iid));
-  if (!links) context.note('Linked issues are not available from this GitLab.');
-  return openRows(context, links, '#');
-}
-
-export async function relatedMergeRequests(context: ProjectContext, iid: number): Promise<Fields[]> {
+async function mergeRequestRows(context: ProjectContext, iid: number): Promise<Fields[]> {
   const list = await unless(
     context.project.rest.all<Linked>(at`issues/${iid}/related_merge_requests`, {}, MOST),
   );
   if (!list) context.note('Related merge requests are not available from this GitLab.');
   else if (!list.complete) context.note(`Only the first ${MOST} related merge requests were read.`);
-  return openRows(context, list?.items, '!');
+  return openRows(context, list?.items ?? [], '!');
+}
+
+export async function relatedRows(
+  context: ProjectContext,
+  iid: number,
+  links: Linked[],
+  withMergeRequests: boolean,
+): Promise<Fields[]> {
+  const lists = await Promise.all([
+    withMergeRequests ? mergeRequestRows(context, iid) : [],
+    openRows(context, links, '#'),
+  ]);
+  return lists.flat();
 }

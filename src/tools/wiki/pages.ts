@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import { z } from 'zod';
 import { CodedError, hasCode } from '../../errors.ts';
 import type { Project } from '../../gate/project.ts';
@@ -11,6 +10,7 @@ import { quoted } from '../../spelling.ts';
 import { FileWindow, type LineRange } from '../file-window.ts';
 import { incompleteReply } from '../repository/commits.ts';
 import { cleanPath } from '../repository/paths.ts';
+import { versionOf } from '../stored-text.ts';
 import { inUrl } from '../views.ts';
 
 export type ListedPage = Loose<{ slug: string; title: string; format: string }>;
@@ -72,9 +72,9 @@ export function missingPage(project: Project, name: string): CodedError {
   );
 }
 
-/** GitLab's API shows no version. This one is of the masked text, so that it cannot confirm a guess at a secret. */
-export function versionOf(masked: string): string {
-  return `v${hash('sha256', masked.replaceAll('\r', '')).slice(0, 8)}`;
+/** GitLab drops carriage returns when it saves a page. */
+export function pageVersion(masked: string): string {
+  return versionOf(masked.replaceAll('\r', ''));
 }
 
 export function windowOn(masked: string, range: LineRange, guard: Guard): FileWindow {

@@ -12,8 +12,8 @@ import {
   PAGE_TOKENS,
   pageName,
   pageUrl,
+  pageVersion,
   slugOf,
-  versionOf,
   windowOn,
 } from './pages.ts';
 
@@ -40,7 +40,7 @@ export const readWiki = projectTool({
     return {
       data: {
         page: page.slug,
-        version: versionOf(masked),
+        version: pageVersion(masked),
         format: page.format === 'markdown' ? undefined : page.format,
         url: pageUrl(project, page.slug),
         ...fields,

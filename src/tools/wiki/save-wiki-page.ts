@@ -8,7 +8,7 @@ import type { Change } from '../../guardrails/edit.ts';
 import type { Guard } from '../../guardrails/guardrails.ts';
 import { exactText } from '../inputs.ts';
 import { writeOnce } from '../outcomes.ts';
-import { assertShownWhole } from '../stored-text.ts';
+import { assertShownWhole, isVersion } from '../stored-text.ts';
 import {
   findPage,
   type ListedPage,
@@ -16,8 +16,8 @@ import {
   PAGE_TOKENS,
   pageName,
   pageUrl,
+  pageVersion,
   slugOf,
-  versionOf,
   type WikiPage,
   withoutExtension,
 } from './pages.ts';
@@ -30,7 +30,7 @@ function isSame(one: string, other: string): boolean {
 }
 
 function assertVersion({ slug, content }: WikiPage, version: string | undefined, guard: Guard): void {
-  if (version?.replace(/^v?/, 'v') === versionOf(guard.maskProse(content))) return;
+  if (isVersion(version, pageVersion(guard.maskProse(content)))) return;
   throw new CodedError(
     'conflict',
     version
@@ -98,7 +98,7 @@ async function save(
     changed: unchanged ? undefined : `wiki page ${slug}`,
     data: {
       [unchanged ? 'already_so' : page ? 'updated' : 'created']: slug,
-      version: versionOf(guard.maskProse(next)),
+      version: pageVersion(guard.maskProse(next)),
       url: pageUrl(project, slug),
     },
   };
@@ -119,7 +119,7 @@ export const saveWikiPage = projectTool({
       .array(z.object({ old: text, new: text }))
       .max(50)
       .optional(),
-    version: z.string().toLowerCase().max(64).optional(),
+    version: z.string().max(64).optional(),
   },
   async run({ page: typed, content, edits = [], version }, context): Promise<Reply> {
     const { project } = context;
