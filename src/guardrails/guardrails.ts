@@ -1,7 +1,7 @@
 import { denyCheck } from './deny.ts';
 import { applyEdit, type Change } from './edit.ts';
 import { REDACTED, withMarkers, type Finding } from './findings.ts';
-import { outsideKey } from './private-keys.ts';
+import { mayBeginKey, outsideKey } from './private-keys.ts';
 import type { GuardrailRules } from './rules.ts';
 import { createScanner } from './scanner.ts';
 import { addedSecretError, firstAdded, refuseAddedMarker } from './writes.ts';
@@ -17,6 +17,8 @@ export interface Guard {
   maskFragment(text: string): string;
   /** Masks one text that arrives in order, in pieces of whole lines. */
   lineMasker(): (wholeLines: string) => string;
+  /** Like `lineMasker`, but skips a piece that no private key touches: `mask` can do its lines singly. */
+  keyMasker(): (wholeLines: Buffer) => string | undefined;
   redacts(field: string): boolean;
   readonly redactionMarker: string;
   /** Refuses a text that adds a marker or a secret to what `previous` holds. */
@@ -46,6 +48,14 @@ function createGuard(rules: GuardrailRules, ownSecrets: string[]): Guard {
     lineMasker() {
       const keyState = outsideKey();
       return (lines) => withMarkers(lines, scan(lines, 'plain', keyState));
+    },
+    keyMasker() {
+      const keyState = outsideKey();
+      return (bytes) => {
+        if (keyState.patience === 0 && !mayBeginKey(bytes)) return undefined;
+        const lines = bytes.toString();
+        return withMarkers(lines, scan(lines, 'plain', keyState));
+      };
     },
     redacts: (field) => redacted.size > 0 && redacted.has(field.toLowerCase()),
     redactionMarker: REDACTED,

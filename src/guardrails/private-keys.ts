@@ -19,6 +19,11 @@ export function outsideKey(): KeyState {
   return { patience: 0, column: -1 };
 }
 
+/** Searching for a rare first letter is several times quicker than the pattern. */
+export function mayBeginKey(text: string | Buffer): boolean {
+  return text.includes('VATE KEY') || text.includes('Lines:');
+}
+
 /** Reads lines from `from` until the open key is over, and returns where it stopped. */
 function readKey(text: string, from: number, state: KeyState, findings: Finding[]): number {
   while (state.patience > 0 && from < text.length) {
@@ -42,8 +47,7 @@ function readKey(text: string, from: number, state: KeyState, findings: Finding[
 /** Finds the bodies of private keys. The BEGIN and END lines, and any prefix, stay visible. */
 export function findPrivateKeys(text: string, state: KeyState, findings: Finding[]): void {
   BEGIN.lastIndex = readKey(text, 0, state, findings);
-  // Searching for a rare first letter is several times quicker than the pattern.
-  if (!text.includes('VATE KEY') && !text.includes('Lines:')) return;
+  if (!mayBeginKey(text)) return;
   while (BEGIN.test(text)) {
     state.patience = PATIENCE;
     state.column = -1;
