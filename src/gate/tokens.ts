@@ -3,7 +3,8 @@ export const REPLY_TOKENS = 8000;
 /** What a tool may spend on content, leaving room for labels and notes. */
 export const CONTENT_TOKENS = 7400;
 
-const [LOWER, BREAK, MARK] = [0, 4, 5];
+const MARK = 5;
+const [NEWLINE, LETTER] = [0x0a, 0x61];
 
 const KIND = Uint8Array.from({ length: 128 }, (_, code) => {
   const kind = [/[a-z]/, /[A-Z]/, /\d/, /[ \t]/, /[\r\n]/].findIndex((set) =>
@@ -24,6 +25,10 @@ const COST = Uint8Array.from([
     45,  70, 100,   0,  20,  35, // .
 ]);
 
+/** The same by the two characters' codes, since one lookup is twice as fast as two. */
+const PAIR_COST = new Uint8Array(128 * 128);
+for (let pair = 0; pair < PAIR_COST.length; pair++) PAIR_COST[pair] = COST[KIND[pair >> 7]! * 6 + KIND[pair & 127]!]!;
+
 const MOST_PER_CHARACTER = 2.3;
 
 function costOutsideAscii(code: number): number {
@@ -35,18 +40,19 @@ function costOutsideAscii(code: number): number {
 
 /** How much of `text` fits in `budget` tokens, and what that costs. A real tokenizer is a hundred times slower. */
 export function measure(text: string, budget = Infinity): { length: number; tokens: number } {
-  const limit = budget * 100;
+  // A small integer keeps the loop out of floating point.
+  const limit = Math.min(budget * 100, 2 ** 30) | 0;
   let total = 0;
-  let row = BREAK * 6;
-  for (let index = 0; index < text.length; index++) {
-    const code = text.charCodeAt(index);
-    const kind = code < 128 ? KIND[code]! : LOWER;
-    const cost = code < 128 ? COST[row + kind]! : costOutsideAscii(code);
-    if (total + cost > limit) return { length: index, tokens: Math.ceil(total / 100) };
-    total += cost;
-    row = kind * 6;
+  let previous = NEWLINE;
+  let length = 0;
+  for (; length < text.length; length++) {
+    const code = text.charCodeAt(length);
+    const next = total + (code < 128 ? PAIR_COST[(previous << 7) | code]! : costOutsideAscii(code));
+    if (next > limit) break;
+    total = next;
+    previous = code < 128 ? code : LETTER;
   }
-  return { length: text.length, tokens: Math.ceil(total / 100) };
+  return { length, tokens: Math.ceil(total / 100) };
 }
 
 export function fits(text: string, budget: number): boolean {
