@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { field, stable, tokensIn } from '../support/replies.ts';
 import { FAKE_TOKEN, newRepository } from '../support/repositories.ts';
 import { useStack } from '../support/stack.ts';
@@ -197,6 +197,12 @@ describe('nothing is committed', () => {
     ['a submodule is replaced', [create('vendor')], {}, /is a submodule/],
     ['a submodule is entered', [create('vendor/x')], {}, /vendor is not a folder/],
     ['a submodule is deleted', [{ action: 'delete', path: 'vendor' }], {}, /is a submodule/],
+    [
+      'a submodule is given content',
+      [{ action: 'replace', path: 'vendor', content: 'x' }],
+      {},
+      /is a submodule/,
+    ],
     ['a symlink is replaced', [{ action: 'replace', path: 'link', content: 'x' }], {}, /symlink/],
     ['an LFS pointer is replaced', [{ action: 'replace', path: 'movie.mp4', content: 'x' }], {}, /LFS/],
     ['a Latin-1 file is edited', [edit('prices.csv', '1', '2')], {}, /not UTF-8/],
@@ -251,6 +257,72 @@ describe('nothing is committed', () => {
     expect(error).toMatch(/Nothing was (changed|committed)/);
     expect(error).not.toContain(FAKE_TOKEN);
     expect(stack.writes()).toEqual([]);
+  });
+});
+
+test('a symlink and a submodule are known beyond the first page of their folder', async () => {
+  const { args, addEntry, file } = await setUp(
+    Object.fromEntries([
+      ['z-empty', ''],
+      ['z-word', 'word'],
+      ...Array.from({ length: 230 }, (_, index) => [`${index}.txt`, 'x']),
+    ]),
+  );
+  addEntry('120000', 'z-link', '1.txt');
+  const base = addEntry('160000', 'z-vendor', 'a'.repeat(40));
+  for (const [change, cause] of [
+    [edit('z-link', '1', '2'), 'is a symlink'],
+    [{ action: 'delete', path: 'z-vendor' }, 'is a submodule'],
+    [create('z-vendor'), 'is a submodule'],
+    [create('z-vendor/x'), 'is not a folder'],
+  ])
+    expect(await stack.fails('commit_changes', args([change], { base }))).toContain(cause);
+  await stack.ok(
+    'commit_changes',
+    args([edit('z-word', 'word', 'words'), { action: 'delete', path: 'z-empty' }], { base }),
+  );
+  expect(String(file('z-word'))).toBe('words');
+});
+
+describe('requests', () => {
+  const paths = Array.from({ length: 5 }, (_, index) => `d${index}/f.ts`);
+  const edits = paths.map((path) => edit(path, 'one', '1'));
+  const files = Object.fromEntries(paths.map((path) => [path, 'one\n']));
+  const asked = (part) => stack.gitlab.requests.filter(({ path }) => path.includes(part)).length;
+
+  test.each(['main', 'new'])(
+    'edits on %s read each file once, without waiting for the branch',
+    async (branch) => {
+      const { args } = await setUp(files);
+      let readMeanwhile;
+      stack.gitlab.faults.add({
+        path: '/branches/',
+        before: async () => (readMeanwhile = await vi.waitUntil(() => asked('/raw') === 5, 5000)),
+      });
+      await stack.ok('commit_changes', args(edits, { branch }));
+      expect([readMeanwhile, asked('/repository/')]).toEqual([true, 5 + 3]);
+    },
+  );
+
+  test('a branch that has moved is compared by its folders, and no file is read again', async () => {
+    const { args, push } = await setUp(files);
+    await push({ other: 'x' });
+    await stack.ok('commit_changes', args(edits));
+    expect([asked('/files/'), asked('/tree'), stack.writes().length]).toEqual([5, 5, 1]);
+  });
+
+  test("a refusal of GitLab's own is reported, whether or not the branch has moved", async () => {
+    const { args, push } = await setUp(files);
+    stack.gitlab.faults.add({
+      method: 'POST',
+      times: Infinity,
+      reply: { status: 400, body: { message: 'Push rule' } },
+    });
+    expect(await stack.fails('commit_changes', args(edits))).toMatch(/Push rule.*Nothing was changed/);
+    expect(stack.writes()).toHaveLength(1);
+    await push({ other: 'x' });
+    expect(await stack.fails('commit_changes', args(edits))).toMatch(/Push rule.*Nothing was changed/);
+    expect(stack.writes()).toHaveLength(3);
   });
 });
 

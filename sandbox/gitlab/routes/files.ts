@@ -29,8 +29,10 @@ async function findFile(call: Call, ref: string): Promise<RepositoryFile> {
   if (path.split('/').includes('..')) throw invalidParameter('file_path should be a valid file path');
   const commit = await findCommitSha(project, ref);
   const named = (await readTree(project.repository, commit)).entries.get(path);
-  const entry = found(named?.type === 'blob' ? named : undefined, 'File');
-  return { project, id: entry.id, size: await blobSize(project.repository, entry.id), entry, ref, commit };
+  const entry = found(named?.type === 'tree' ? undefined : named, 'File');
+  // A submodule passes for an empty file.
+  const size = entry.type === 'commit' ? 0 : await blobSize(project.repository, entry.id);
+  return { project, id: entry.id, size, entry, ref, commit };
 }
 
 async function findBlob(call: Call): Promise<Blob> {
@@ -42,11 +44,16 @@ async function findBlob(call: Call): Promise<Blob> {
   return { project, id, size: found(size, 'Blob') };
 }
 
-async function contentDigest({ project: { repository, state }, id, size }: Blob): Promise<string> {
+const bytesOf = async ({ project, id, size }: Blob): Promise<Buffer> =>
+  size === 0 ? Buffer.alloc(0) : readBlob(project.repository, id);
+
+async function contentDigest(blob: Blob): Promise<string> {
+  const { project, id, size } = blob;
+  const { repository, state } = project;
   const known = state.of(digests);
   if (!known.has(id)) {
     const hash = createHash('sha256');
-    if (size <= LARGE_BLOB) hash.update(await readBlob(repository, id));
+    if (size <= LARGE_BLOB) hash.update(await bytesOf(blob));
     else for await (const chunk of repository.stream(['cat-file', 'blob', id])) hash.update(chunk);
     known.set(id, hash.digest('hex'));
   }
@@ -81,12 +88,13 @@ async function describe(call: Call, file: RepositoryFile): Promise<Json> {
   return facts;
 }
 
-async function base64Of({ gitlab }: Call, { project, id, size }: Blob): Promise<string> {
-  if (size > LARGE_BLOB) throttle(gitlab, `large blob ${project.id}`, 5, 60);
-  return (await readBlob(project.repository, id)).toString('base64');
+async function base64Of({ gitlab }: Call, blob: Blob): Promise<string> {
+  if (blob.size > LARGE_BLOB) throttle(gitlab, `large blob ${blob.project.id}`, 5, 60);
+  return (await bytesOf(blob)).toString('base64');
 }
 
-async function raw({ params }: Call, { project, id, size }: Blob): Promise<Reply> {
+async function raw({ params }: Call, blob: Blob): Promise<Reply> {
+  const { project, id, size } = blob;
   const headers = {
     'content-type': 'text/plain; charset=utf-8',
     'cache-control': 'max-age=0, private, must-revalidate, no-store, no-cache',
@@ -96,7 +104,7 @@ async function raw({ params }: Call, { project, id, size }: Blob): Promise<Reply
       ...headers,
       'content-length': `${size}`,
     });
-  const stored = await readBlob(project.repository, id);
+  const stored = await bytesOf(blob);
   const bytes = (params.boolean('lfs') && readLfsObject(project, stored)) || stored;
   return plainText(
     bytes,

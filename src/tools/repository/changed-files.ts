@@ -1,7 +1,6 @@
 import { CodedError } from '../../errors.ts';
 import type { Project } from '../../gate/project.ts';
 import { at } from '../../gitlab/endpoint.ts';
-
 import { unless } from '../outcomes.ts';
 import { Snapshot } from './commit/snapshot.ts';
 import { type Comparison, type FileDiff, GITLAB_FILE_LIMIT } from './diffs.ts';

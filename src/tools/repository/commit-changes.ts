@@ -7,11 +7,12 @@ import { at } from '../../gitlab/endpoint.ts';
 import { branchName, commitSha, markdown, ref, title } from '../inputs.ts';
 import { openMergeRequest } from '../merge-requests/open.ts';
 import { ifSet, shortSha } from '../views.ts';
-import { changeInput, existingFiles, readChanges, touchedPaths } from './commit/changes.ts';
+import { changeInput, readChanges } from './commit/changes.ts';
 import { ciFileAmong, wouldBeProtected } from './commit/ci-config.ts';
 import { Committer } from './commit/committer.ts';
 import { fingerprintOf, withTrailers } from './commit/fingerprint.ts';
-import { type Commit, defaultRef, commitBySha, findBranch, resolveCommit } from './commits.ts';
+import { TouchedFiles } from './commit/touched-files.ts';
+import { type Commit, commitBySha, defaultRef, findBranch, isFullSha, resolveCommit } from './commits.ts';
 
 const mergeRequestInput = z.object({
   title: title.optional(),
@@ -90,7 +91,8 @@ async function commitAndPropose(
   const { project, guard, caller } = context;
   const { branch, start, merge_request: proposal } = args;
   const changes = await readChanges(project, args.changes);
-  const paths = touchedPaths(changes);
+  const files = new TouchedFiles(project, changes, context.hold);
+  const { paths } = files;
   // The gate saw base64 and paths as typed. An operator's rule is about what they stand for.
   guard.checkInput({
     changes: changes.map((each) =>
@@ -99,7 +101,7 @@ async function commitAndPropose(
   });
   guard.checkWrite(paths.join('\n'), undefined, 'the list of paths');
   if (changes.some(({ action }) => action === 'delete')) context.require('destructive', 'delete a file');
-  if (!args.base && existingFiles(changes).size > 0) {
+  if (!args.base && files.anyMustExist) {
     throw new CodedError(
       'invalid_argument',
       'base is missing. To change existing files, give the commit that read_files named when you read them.',
@@ -109,11 +111,14 @@ async function commitAndPropose(
   const origin = readOrigin(project, args.base, start);
   // A branch that exists needs no origin, so a failure counts only for a new one.
   origin.catch(() => {});
-  const [existing, base, startBranch] = await Promise.all([
+  const refs = Promise.all([
     findBranch(project, branch),
     args.base && commitBySha(project, args.base).then(({ id }) => id),
     proposal && start && start !== branch ? findBranch(project, start) : undefined,
   ]);
+  // The files come in the same round trip. Nothing is made of them before the checks below have passed.
+  if (isFullSha(args.base)) void files.read(args.base);
+  const [existing, base, startBranch] = await refs;
   const target = proposal?.target ?? startBranch?.name ?? defaultRef(project);
   if (proposal && target === branch) {
     throw new CodedError(
@@ -134,7 +139,7 @@ async function commitAndPropose(
   const committer = new Committer({
     project,
     guard,
-    hold: context.hold,
+    files,
     branch,
     base,
     start: parent,

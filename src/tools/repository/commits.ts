@@ -26,6 +26,8 @@ export type Branch = Loose<{
   merged: boolean;
 }>;
 
+export type KnownBranch = Branch & { commit: KnownCommit };
+
 export function commitRow(commit: Commit): Fields {
   return {
     commit: shortSha(commit.id),
@@ -33,6 +35,11 @@ export function commitRow(commit: Commit): Fields {
     author: commit.author_name,
     title: excerpt(commit.title, 120),
   };
+}
+
+/** Unlike a shorter one, it cannot be taken for a branch, so it may be used before it is looked up. */
+export function isFullSha(ref = ''): boolean {
+  return /^(?:[\da-f]{40}|[\da-f]{64})$/.test(ref);
 }
 
 export function defaultRef({ info }: Project): string {
@@ -71,13 +78,10 @@ export async function resolveCommit(project: Project, ref = defaultRef(project))
 }
 
 /** A branch and its tip. Unlike a commit lookup, it cannot be misled by a tag of the same name. */
-export async function findBranch(
-  project: Project,
-  name: string,
-): Promise<(Branch & { commit: KnownCommit }) | undefined> {
+export async function findBranch(project: Project, name: string): Promise<KnownBranch | undefined> {
   const branch = await project.rest.find<Branch>(at`repository/branches/${name}`);
   if (branch && !branch.commit?.id) throw incompleteReply("the branch's tip");
-  return branch as (Branch & { commit: KnownCommit }) | undefined;
+  return branch as KnownBranch | undefined;
 }
 
 export type Tag = Loose<{ name: string; message: string; commit: Commit; release: object }>;

@@ -3,7 +3,7 @@ import type { Project } from '../../gate/project.ts';
 import { isLink, parseLink } from '../../gitlab/links.ts';
 import { quoted } from '../../spelling.ts';
 import { inUrl } from '../views.ts';
-import { findCommit, unknownRef } from './commits.ts';
+import { findCommit, isFullSha, unknownRef } from './commits.ts';
 
 const LONGEST_PATH = 4096;
 const DEEPEST_PATH = 64;
@@ -30,7 +30,7 @@ async function splitRef(project: Project, segments: string[], hint: string | und
     .slice(0, MOST_SLASHES_IN_A_REF + 1)
     .map((_, index) => segments.slice(0, index + 1).join('/'));
   const known = candidates.find(
-    (name) => name === hint || name === project.info.default_branch || /^[\da-f]{40}$/.test(name),
+    (name) => name === hint || name === project.info.default_branch || isFullSha(name),
   );
   if (known) return known;
   const commits = await Promise.all(candidates.map((name) => findCommit(project, name)));

@@ -5,12 +5,11 @@ import type { Guard } from '../../../guardrails/guardrails.ts';
 import { writeOnce } from '../../outcomes.ts';
 import { shortSha } from '../../views.ts';
 import { type Commit, findBranch, incompleteReply, type KnownCommit, resolveCommit } from '../commits.ts';
-import { type Change, touchedPaths } from './changes.ts';
+import type { Change } from './changes.ts';
 import { commitWith, history, revertOf } from './fingerprint.ts';
-import { readOriginals } from './originals.ts';
 import { type Action, planActions } from './plan.ts';
 import { repair } from './repair.ts';
-import { Snapshot } from './snapshot.ts';
+import { differences, type Occupants, type TouchedFiles } from './touched-files.ts';
 
 const TRIES = 5;
 const SAFE_TO_RESEND =
@@ -19,7 +18,7 @@ const SAFE_TO_RESEND =
 export interface CommitJob {
   project: Project;
   guard: Guard;
-  hold: (bytes: number) => void;
+  files: TouchedFiles;
   branch: string;
   /** The commit that was read. Without one, only new files can be made. */
   base: string | undefined;
@@ -42,35 +41,33 @@ export interface Committed {
 /** Makes one commit that covers nobody's change, or none. docs/commits.md explains each step. */
 export class Committer {
   readonly #job: CommitJob;
-  readonly #paths: string[];
-  /** The touched paths as the caller believes them to be. */
-  readonly #seen: Snapshot;
-  #held = 0;
+  #seenOnce: Promise<Occupants> | undefined;
 
   constructor(job: CommitJob) {
     this.#job = job;
-    this.#paths = touchedPaths(job.changes);
-    this.#seen = new Snapshot(job.project, job.base);
   }
 
   /** `firstTip` is the branch's tip, if it exists. */
   async run(firstTip: string | undefined): Promise<Committed> {
-    const { project, branch } = this.#job;
+    const { project, branch, base } = this.#job;
     let tip = firstTip;
+    // Files that are the same at the tip need no second reading.
+    let readAt = base ?? tip;
     for (let tries = 1; tries <= TRIES; tries++) {
       try {
-        return await (tip === undefined ? this.#onNewBranch() : this.#onTip(tip));
+        return await (tip === undefined ? this.#onNewBranch() : this.#onTip(tip, readAt));
       } catch (error) {
-        // GitLab gives one status for every refusal. If the branch has moved, a fresh check finds the cause.
+        // GitLab gives one status for every refusal. A fresh check finds the cause if the branch has moved,
+        // or if a file that is as it was at base has another last commit, as after a revert or a rebase.
         if (!hasCode(error, 'gitlab_refused')) throw error;
         const now = (await findBranch(project, branch))?.commit.id;
-        if (now === tip) throw error;
+        if (now === tip && (tip === undefined || tip === readAt)) throw error;
         if (now === undefined)
           throw new CodedError(
             'conflict',
             `${branch} was deleted during the call. Send it again to make the branch anew.`,
           );
-        tip = now;
+        readAt = tip = now;
       }
     }
     throw new CodedError(
@@ -79,24 +76,31 @@ export class Committer {
     );
   }
 
-  async #onNewBranch(): Promise<Committed> {
-    const parent = this.#job.start;
-    const actions = await this.#plan(new Snapshot(this.#job.project, parent));
-    // The parent is exact here, and GitLab would hold a last commit against the default branch instead.
-    const exact = actions.map((action) => ({ ...action, lastCommit: undefined }));
-    return { ...(await this.#commit(exact, parent, parent)), isNewBranch: true };
+  /** The touched paths as the caller believes them to be. */
+  #seen(): Promise<Occupants> {
+    const { files, base } = this.#job;
+    return (this.#seenOnce ??= base
+      ? files.read(base).then(({ occupants }) => occupants)
+      : files.occupants(undefined));
   }
 
-  async #onTip(tip: string): Promise<Committed> {
-    const { project, base, fingerprint } = this.#job;
-    const current = tip === base ? this.#seen : new Snapshot(project, tip);
-    const planned = this.#plan(current);
-    // A conflict or an earlier commit explains a failed plan better than the plan's own error.
-    planned.catch(() => {});
-    const [changed, since] = await Promise.all([
-      current.differences(this.#seen, this.#paths),
+  async #onNewBranch(): Promise<Committed> {
+    const { files, start, changes, guard } = this.#job;
+    const actions = planActions(changes, await files.read(start), guard);
+    // The parent is exact here, and GitLab would hold a last commit against the default branch instead.
+    const exact = actions.map((action) => ({ ...action, lastCommit: undefined }));
+    return { ...(await this.#commit(exact, start, start)), isNewBranch: true };
+  }
+
+  async #onTip(tip: string, readAt: string | undefined): Promise<Committed> {
+    const { project, files, base, changes, guard, fingerprint } = this.#job;
+    const [seen, reading, current, since] = await Promise.all([
+      this.#seen(),
+      files.read(readAt),
+      tip === readAt ? undefined : files.occupants(tip),
       base && base !== tip ? history(project, `${base}..${tip}`) : [],
     ]);
+    const changed = differences(seen, current ?? reading.occupants);
     const ofFile =
       changed[0] === undefined || commitWith(fingerprint, since)
         ? []
@@ -107,20 +111,7 @@ export class Committer {
       return { commit: await this.#verified(earlier, base), earlier: true };
     }
     if (changed.length > 0) throw this.#conflict(changed, tip, ofFile[0]);
-    return this.#commit(await planned, tip, undefined);
-  }
-
-  async #plan(parent: Snapshot): Promise<Action[]> {
-    const { project, changes, guard, hold } = this.#job;
-    const [occupants, originals] = await Promise.all([
-      Promise.all(this.#paths.map(async (path) => [path, await parent.at(path)] as const)),
-      readOriginals(project, parent.commit, changes, (bytes) => {
-        // Another try reads the same files in place of the last one's.
-        if (bytes > this.#held) hold(bytes - this.#held);
-        this.#held = Math.max(this.#held, bytes);
-      }),
-    ]);
-    return planActions(changes, new Map(occupants), originals, guard);
+    return this.#commit(planActions(changes, reading, guard), tip, undefined);
   }
 
   async #commit(
@@ -173,10 +164,10 @@ export class Committer {
   }
 
   async #covered(commit: KnownCommit): Promise<string[]> {
-    const { project } = this.#job;
+    const { project, files } = this.#job;
     const parents = commit.parent_ids ?? (await resolveCommit(project, commit.id)).parent_ids;
     if (!parents) throw incompleteReply("the commit's parent");
-    return new Snapshot(project, parents[0]).differences(this.#seen, this.#paths);
+    return differences(await this.#seen(), await files.occupants(parents[0]));
   }
 
   /** GitLab checks the files before it reads the tip, so a push in between is overwritten with a success reply. */

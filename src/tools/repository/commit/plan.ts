@@ -1,9 +1,8 @@
 import { CodedError } from '../../../errors.ts';
 import type { Guard } from '../../../guardrails/guardrails.ts';
 import type { Change } from './changes.ts';
-import type { Original } from './originals.ts';
 import { rewrite } from './rewrite.ts';
-import type { Occupant } from './snapshot.ts';
+import type { Occupants, Original, Reading } from './touched-files.ts';
 
 export interface Action {
   action: 'create' | 'update' | 'move' | 'delete';
@@ -21,10 +20,10 @@ interface WorkingFile extends Partial<Original> {
 
 /** The touched paths as they stand between one change and the next. */
 class WorkingTree {
-  readonly #occupants: ReadonlyMap<string, Occupant>;
+  readonly #occupants: Occupants;
   readonly #files = new Map<string, WorkingFile>();
 
-  constructor(occupants: ReadonlyMap<string, Occupant>, originals: ReadonlyMap<string, Original>) {
+  constructor({ occupants, originals }: Reading) {
     this.#occupants = occupants;
     for (const [path, occupant] of occupants) {
       if ('blob' in occupant)
@@ -75,13 +74,8 @@ class WorkingTree {
 }
 
 /** Tries every change in order, in memory, and gives the actions for GitLab. It throws rather than plan a loss. */
-export function planActions(
-  changes: readonly Change[],
-  occupants: ReadonlyMap<string, Occupant>,
-  originals: ReadonlyMap<string, Original>,
-  guard: Guard,
-): Action[] {
-  const tree = new WorkingTree(occupants, originals);
+export function planActions(changes: readonly Change[], reading: Reading, guard: Guard): Action[] {
+  const tree = new WorkingTree(reading);
   const actions: Action[] = [];
   /** Only a file's first action proves that it is unchanged: later ones know it by another path or content. */
   const add = (file: WorkingFile, action: Action): void => {

@@ -1,7 +1,9 @@
 import { posix } from 'node:path';
+import { CodedError } from '../../../errors.ts';
 import type { Project } from '../../../gate/project.ts';
 import { at } from '../../../gitlab/endpoint.ts';
 import { LARGEST_PAGE } from '../../../gitlab/rest.ts';
+import type { NetHeaders } from '../../../net/net.ts';
 import { unless } from '../../outcomes.ts';
 import { incompleteReply } from '../commits.ts';
 import { SYMLINK_MODE, type TreeEntry, treePager } from '../tree.ts';
@@ -14,10 +16,16 @@ export type Occupant =
 
 interface Listing {
   entries: Map<string, TreeEntry>;
+  next: string | undefined;
   complete: boolean;
 }
 
 const NOTHING: Occupant = { kind: 'nothing' };
+const MOST_PAGES = 100;
+
+function folderOf(path: string): string {
+  return posix.dirname(path).replace(/^\.$/, '');
+}
 
 function occupantOf({ type, id, mode }: TreeEntry): Occupant {
   if (type === 'tree') return { kind: 'folder' };
@@ -26,36 +34,54 @@ function occupantOf({ type, id, mode }: TreeEntry): Occupant {
   return { kind: mode === SYMLINK_MODE ? 'symlink' : 'file', blob: id, executable: mode === '100755' };
 }
 
+/**
+ * What the files API's headers show. It gives a symlink as a file, and a submodule as an empty file,
+ * so for an empty one there is no answer.
+ */
+export function fileDescribedBy(headers: NetHeaders): Occupant | undefined {
+  const { 'x-gitlab-blob-id': blob, 'x-gitlab-execute-filemode': executable } = headers;
+  return blob && executable && Number(headers['x-gitlab-size']) > 0
+    ? { kind: 'file', blob, executable: executable === 'true' }
+    : undefined;
+}
+
 /** What is at each path in one commit. Without a commit, as in an empty repository, nothing is anywhere. */
 export class Snapshot {
-  readonly commit: string | undefined;
   readonly #project: Project;
+  readonly #commit: string | undefined;
   readonly #listings = new Map<string, Promise<Listing>>();
   readonly #occupants = new Map<string, Promise<Occupant>>();
-  #submodules: Promise<string[]> | undefined;
 
   constructor(project: Project, commit: string | undefined) {
     this.#project = project;
-    this.commit = commit;
+    this.#commit = commit;
   }
 
+  /** In a large folder, a symlink may come as a file. */
   at(path: string): Promise<Occupant> {
     if (!this.#occupants.has(path)) this.#occupants.set(path, this.#find(path));
     return this.#occupants.get(path)!;
   }
 
-  /** The paths that hold something else in the other commit. GitLab's own comparison can be cut short, so it is no proof. */
-  async differences(other: Snapshot, paths: readonly string[]): Promise<string[]> {
-    if (other.commit === this.commit) return [];
-    const identity = (occupant: Occupant): string =>
-      'blob' in occupant ? `${occupant.blob} ${occupant.executable}` : occupant.kind;
-    const pairs = await Promise.all(paths.map((path) => Promise.all([this.at(path), other.at(path)])));
-    return paths.filter((_, index) => identity(pairs[index]![0]) !== identity(pairs[index]![1]));
+  /** The exact kind of a path that exists, however far its folder must be listed. */
+  async listed(path: string): Promise<Occupant> {
+    let position: string | undefined;
+    for (let pages = 1; pages <= MOST_PAGES; pages++) {
+      const { entries, next } = await this.#list(folderOf(path), position);
+      const entry = entries.get(path);
+      if (entry) return occupantOf(entry);
+      if (next === undefined) throw incompleteReply(`${path} in its folder`);
+      position = next;
+    }
+    throw new CodedError(
+      'too_large',
+      `${path} may be a symlink or a submodule, and its folder is too large to tell. Change it with git.`,
+    );
   }
 
   async #find(path: string): Promise<Occupant> {
-    if (this.commit === undefined) return NOTHING;
-    const folder = posix.dirname(path).replace(/^\.$/, '');
+    if (this.#commit === undefined) return NOTHING;
+    const folder = folderOf(path);
     const { entries, complete } = await this.#list(folder);
     const entry = entries.get(path);
     if (entry) return occupantOf(entry);
@@ -66,42 +92,27 @@ export class Snapshot {
     return above.kind === 'folder' ? NOTHING : { kind: 'blocked', by: folder };
   }
 
-  #list(folder: string): Promise<Listing> {
-    if (!this.#listings.has(folder)) {
+  #list(folder: string, position?: string): Promise<Listing> {
+    const key = `${folder}\0${position ?? ''}`;
+    if (!this.#listings.has(key)) {
       const page = unless(
-        treePager(this.#project, this.commit!, folder)(undefined, LARGEST_PAGE),
+        treePager(this.#project, this.#commit!, folder)(position, LARGEST_PAGE),
         'not_found',
       );
       const listing = page.then(({ items, next } = { items: [] }) => ({
         entries: new Map(items.map((entry) => [entry.path ?? '', entry])),
+        next,
         complete: next === undefined && items.length < LARGEST_PAGE,
       }));
-      this.#listings.set(folder, listing);
+      this.#listings.set(key, listing);
     }
-    return this.#listings.get(folder)!;
+    return this.#listings.get(key)!;
   }
 
   /** In a large folder, asking about one path costs less than listing on. */
   async #probe(path: string): Promise<Occupant> {
-    const { rest } = this.#project;
-    const query = { ref: this.commit };
-    this.#submodules ??= unless(
-      rest.bytes(at`repository/files/.gitmodules/raw`, { query }),
-      'not_found',
-    ).then((file) =>
-      Array.from(String(file?.body).matchAll(/^[ \t]*path[ \t]*=(.*)$/gm), ([, named = '']) =>
-        named.trim().replace(/^"|"$/g, ''),
-      ),
-    );
-    const [file, submodules] = await Promise.all([
-      rest.head(at`repository/files/${path}`, query),
-      this.#submodules,
-    ]);
-    if (submodules.includes(path)) return { kind: 'submodule' };
-    if (!file) return (await this.#list(path)).entries.size > 0 ? { kind: 'folder' } : NOTHING;
-    return occupantOf({
-      id: file['x-gitlab-blob-id'],
-      mode: file['x-gitlab-execute-filemode'] === 'true' ? '100755' : '100644',
-    });
+    const file = await this.#project.rest.head(at`repository/files/${path}`, { ref: this.#commit });
+    if (file) return fileDescribedBy(file) ?? this.listed(path);
+    return (await this.#list(path)).entries.size > 0 ? { kind: 'folder' } : NOTHING;
   }
 }
