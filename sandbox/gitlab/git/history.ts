@@ -39,9 +39,9 @@ export const log = (repository: Repository, args: string[]): Promise<Commit[]> =
   repository.read(['log', '-z', `--format=${FIELDS.join('%x00')}`, ...args], parseCommits);
 
 export const readCommit = async (repository: Repository, sha: string): Promise<Commit> =>
-  (await log(repository, ['-1', sha]))[0] as Commit;
+  (await log(repository, ['--no-walk', sha]))[0] as Commit;
 
-/** Many commits with one call. */
+/** Many commits with one call. For one, it is the call that `readCommit` has cached. */
 export async function readCommits(repository: Repository, shas: string[]): Promise<Map<string, Commit>> {
   const commits = shas.length > 0 ? await log(repository, ['--no-walk', ...shas]) : [];
   return new Map(commits.map((commit) => [commit.id, commit]));

@@ -45,6 +45,11 @@ export function isValidRefName(name: string): boolean {
   );
 }
 
+function withRef(refs: Map<string, Ref>, name: string, sha: string): Map<string, Ref> {
+  const all = new Map(refs).set(name, { sha, target: sha, message: '' });
+  return refs.has(name) ? all : new Map([...all].sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
 /** A bare repository, made on disk when first needed. */
 export class Repository {
   readonly #directory: string;
@@ -159,8 +164,11 @@ export class Repository {
     if (!this.#exists || /^$|^-|[\0\s:]/.test(revision)) return undefined;
     const args = ['rev-parse', '--verify', '--quiet', `${revision}^{commit}`];
     const sha = (output: Buffer): string | undefined => /^\w{40}/.exec(output.toString())?.[0];
-    if (isFullSha(revision)) return this.read(args, sha).catch(() => undefined);
     const refs = await this.refs();
+    if (isFullSha(revision)) {
+      for (const ref of refs.values()) if (ref.sha === revision) return revision;
+      return this.read(args, sha).catch(() => undefined);
+    }
     const name = revision === 'HEAD' ? `refs/heads/${this.#head}` : revision;
     const ref = refs.get(name) ?? refs.get(`refs/tags/${name}`) ?? refs.get(`refs/heads/${name}`);
     return ref?.sha ?? this.run(args).then(sha, () => undefined);
@@ -169,7 +177,13 @@ export class Repository {
   /** Moves, makes or deletes a ref only if it is still at `before`. Tells no one: see `updateRef`. */
   async swapRef(ref: string, before: string | undefined, after: string | undefined): Promise<boolean> {
     const { ok } = await this.attempt(['update-ref', ref, after ?? ZERO_SHA, before ?? ZERO_SHA]);
-    this.#refs = undefined;
+    // Listing the refs again costs a process. Only a tag needs that, since it may have to be peeled.
+    const commit = ok && !ref.startsWith('refs/tags/') && after;
+    this.#refs = commit
+      ? this.#refs?.then((known) =>
+          known.get(ref)?.target === before ? withRef(known, ref, commit) : this.#listRefs(),
+        )
+      : undefined;
     return ok;
   }
 
