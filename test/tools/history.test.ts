@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { field, stable, tokensIn } from '../support/replies.ts';
 import { FAKE_KEY, KEY_BODY, newRepository } from '../support/repositories.ts';
 import { useStack } from '../support/stack.ts';
@@ -122,6 +122,30 @@ describe('pick_commit', () => {
     await stack.ok('pick_commit', revert);
     expect(await stack.ok('pick_commit', revert)).toContain('No second one');
     expect([String(file('a.ts')), commitCount()]).toEqual([FILES['a.ts'], 4]);
+  });
+
+  test('asks for the files without waiting for the commit, unless its SHA is short', async () => {
+    const { args, sha, base } = await setUp({ 'a.ts': null });
+    const compared = () => stack.gitlab.requests.find(({ path }) => path.endsWith('/compare'))?.query.to;
+    const refusal = async (more) =>
+      (
+        await stack.server.postCall(
+          'pick_commit',
+          { ...args, ...more },
+          { scope: 'gitlab.read gitlab.write' },
+        )
+      ).text;
+    expect(await refusal({ sha: sha.slice(0, 8) })).toContain('delete a file');
+    expect(compared()).toBe(sha);
+    expect(await refusal({ sha: base })).toContain('cannot list in full');
+    stack.gitlab.requests.length = 0;
+    let meanwhile;
+    stack.gitlab.faults.add({
+      path: `/commits/${sha}`,
+      before: async () => (meanwhile = await vi.waitUntil(compared, 5000)),
+    });
+    await stack.ok('pick_commit', args);
+    expect(meanwhile).toBe(sha);
   });
 
   test('finds its commit after a lost reply, and admits when it cannot', async () => {

@@ -129,12 +129,13 @@ test('a project is the same however it is named', async () => {
 
 test('a repository is understood in three calls', async () => {
   const overview = await stack.ok('get_project', { project: 'acme/shop' });
-  const paths = rows(await stack.ok('list_files', { project: 'acme/shop', recursive: true }), 'files').map(
-    ({ path }) => path,
-  );
+  const paths = rows(
+    await stack.ok('list_files', { project: 'acme/shop', recursive: true }),
+    'files',
+  ).flatMap(({ folder, names }) => names.split(', ').map((name) => folder + name));
   const files = await stack.ok('read_files', {
     project: 'acme/shop',
-    paths: paths.filter((path) => !path.endsWith('/')),
+    paths,
   });
   expect(overview).toContain('# Acme shop');
   expect(files).toContain('export function orderTotal');

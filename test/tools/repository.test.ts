@@ -18,9 +18,8 @@ describe('replies', () => {
     commit: <sha>
     url: https://gitlab.test/acme/shop/-/tree/main/test
     files:
-    path
-    test/cart.test.ts
-    test/checkout.test.ts
+    folder|names
+    test/|cart.test.ts, checkout.test.ts
     more: false"
   `));
   test('read_files', async () =>
@@ -116,6 +115,21 @@ describe('replies', () => {
     commit: <sha>
     url: https://gitlab.test/acme/shop/-/tree/ai/try"
   `));
+});
+
+test('list_files writes each folder once, and keeps awkward names exact', async () => {
+  const paths = ['top', 'a/b/one', 'a/b/two', 'a/x, y', 'c/d/three', 'p|q/four'];
+  const { project } = await repository(Object.fromEntries(paths.map((path) => [path, ''])));
+  const listed = async (args) =>
+    /^folder.*\n([^]*)\nmore/m.exec(await stack.ok('list_files', { project, ...args }))![1].split('\n');
+  expect(await listed({ recursive: true })).toEqual([
+    '/|p|q/, p|q/four, top',
+    'a/|"x, y"',
+    'a/b/|one, two',
+    'c/d/|three',
+  ]);
+  expect(await listed({ path: 'a' })).toEqual(['a/|b/, "x, y"']);
+  expect(await listed({ recursive: true, limit: 3 })).toEqual(['/|c/', 'a/|b/']);
 });
 
 describe('read_files', () => {
@@ -232,6 +246,13 @@ test('secrets stay masked in ranges, search hits and diffs', async () => {
   }
 });
 
+test('a secret stays hidden where GitLab cuts the start of a file that matched by name', async () => {
+  const { project } = await repository({ 'settings.env': `#${' '.repeat(1000)}\nTOKEN=${FAKE_TOKEN}\n` });
+  const reply = await stack.ok('search_code', { project, query: 'settings' });
+  expect(reply).toContain('settings.env|1|#');
+  expect(reply).not.toContain(FAKE_TOKEN.slice(0, 10));
+});
+
 describe('paging', () => {
   const files = Object.fromEntries(Array.from({ length: 260 }, (_, index) => [`d/${index}.txt`, 'needle\n']));
 
@@ -242,7 +263,11 @@ describe('paging', () => {
       const pages = await allPages(stack, 'list_files', { project, path: 'd/', limit });
       expect(
         pages
-          .flatMap((page) => rows(page, 'files').map(({ path }) => path))
+          .flatMap((page) =>
+            rows(page, 'files').flatMap(({ folder, names }) =>
+              names.split(', ').map((name) => folder + name),
+            ),
+          )
           .toSorted((a, b) => a.localeCompare(b)),
       ).toEqual(Object.keys(files).toSorted((a, b) => a.localeCompare(b)));
       expect(pages.map((page) => field(page, 'more'))).toEqual([
@@ -266,6 +291,17 @@ describe('paging', () => {
       await stack.fails('list_files', { project, cursor: `${stack.gitlab.url}/api/v4/projects/2/variables` }),
     ).toContain('not a cursor');
   });
+});
+
+test("get_diff asks for a commit and its diff together, and a branch's diff at the commit it names", async () => {
+  const { project, base } = await repository({ a: 'a\n' });
+  const diffs = () =>
+    stack.gitlab.requests.flatMap(({ path }) => /commits\/(\w+)\/diff/.exec(path)?.[1] ?? []);
+  const short = base.slice(0, 12);
+  expect(await stack.ok('get_diff', { project, ref: short })).toBe(
+    await stack.ok('get_diff', { project, ref: 'main' }),
+  );
+  expect(diffs()).toEqual([short, base]);
 });
 
 test('a diff that GitLab cut never looks complete', async () => {
@@ -303,4 +339,21 @@ test('create_branch is safe to send again, and never moves a branch', async () =
   await push({ a: '2' });
   expect(await stack.fails('create_branch', { project, branch: 'x' })).toContain('already exists');
   expect(git('rev-parse', 'x')).toBe(base);
+  expect(await stack.fails('create_branch', { project, branch: 'y', ref: 'gone' })).toContain(
+    'no branch, tag or commit',
+  );
+});
+
+test('create_branch leaves an empty repository empty, where GitLab would commit a README', async () => {
+  const { project, id, git } = await repository(undefined);
+  expect(await stack.fails('create_branch', { project, branch: 'x' })).toContain('is empty');
+  expect(stack.writes()).toEqual([]);
+  await stack.gitlab.api('POST', `/projects/${id}/repository/branches`, { branch: 'x', ref: 'main' });
+  expect(git('ls-tree', '--name-only', 'main')).toBe('README.md');
+});
+
+test('create_branch makes one request of the repository', async () => {
+  const { project, base } = await repository({ a: '1' });
+  expect(field(await stack.ok('create_branch', { project, branch: 'x' }), 'commit')).toBe(base);
+  expect(stack.gitlab.requests.filter(({ path }) => path.includes('/repository/'))).toHaveLength(1);
 });

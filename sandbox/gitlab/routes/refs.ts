@@ -18,6 +18,7 @@ import {
   ROLE,
   wildcard,
 } from '../model/permissions.ts';
+import { push } from '../model/push.ts';
 import type { Project } from '../model/types.ts';
 
 type NamedRef = Ref & { name: string; commit: Commit };
@@ -135,6 +136,10 @@ export function branchRoutes(api: Router): void {
     const name = call.params.filled('branch');
     const revision = call.params.filled('ref');
     const user = requirePush(call, project, name);
+    if (await project.repository.isEmpty()) {
+      const readme = { message: 'Add README.md', author: user.username };
+      await push(call.gitlab, project.id, project.defaultBranch, { 'README.md': '' }, readme);
+    }
     if (!isValidRefName(name)) throw refusal(400, 'Branch name is invalid');
     if (await project.repository.tip(name)) throw refusal(400, 'Branch already exists');
     const after = await project.repository.resolve(revision);

@@ -64,7 +64,7 @@ async function compare(call: Call): Promise<Json> {
     readDiff(repository, base, to),
   ]);
   const commits = history.map((commit) => commitEntity(gitlab, project, commit));
-  const { files, overflow } = limitDiff(diff);
+  const { files, overflow } = limitDiff(diff, { collapse: true });
   return {
     commit: commits.at(-1) ?? null,
     commits,

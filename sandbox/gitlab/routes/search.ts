@@ -46,7 +46,7 @@ function parseChunks(output: Buffer, sha: string): { path: string; startline: nu
     });
 }
 
-/** Files whose path matches come first, then matching content. */
+/** Files whose path matches come first, with their first 1,024 bytes, then matching content. */
 const searchBlobs: RepositorySearch = async ({ params }, project, sha, query) => {
   const { repository } = project;
   const { term, admits } = parseQuery(query);
@@ -57,7 +57,11 @@ const searchBlobs: RepositorySearch = async ({ params }, project, sha, query) =>
   );
   const byName = [];
   for (const { path } of named.slice(0, 100))
-    byName.push({ path, startline: 1, data: (await readFile(repository, sha, path))?.toString() });
+    byName.push({
+      path,
+      startline: 1,
+      data: (await readFile(repository, sha, path))?.toString('utf8', 0, 1024),
+    });
   const { output } = await repository.attempt(['grep', '-z', '-n', '-I', '-i', '-F', '-C2', '-e', term, sha]);
   return [...byName, ...parseChunks(output, sha).filter(({ path }) => admits(path))].map((match) => ({
     basename: match.path.replace(/\.[^./]*$/, ''),

@@ -5,9 +5,9 @@ import { projectTool } from '../../gate/tool.ts';
 import { quoted } from '../../spelling.ts';
 import { branchName, commitSha, tagName } from '../inputs.ts';
 import { writeOnce } from '../outcomes.ts';
+import { changedFiles, pathsOf, refuseUnlisted } from '../repository/changed-files.ts';
 import { defaultRef, findBranch, findTag, type KnownCommit, resolveCommit } from '../repository/commits.ts';
 import { shortSha } from '../views.ts';
-import { changedFiles, pathsOf, refuseUnlisted } from '../repository/changed-files.ts';
 
 /** GitLab's delete takes no commit, so this look just before it is the only check. */
 function asRead<Ref extends { commit: KnownCommit }>(ref: Ref | undefined, what: string, sha: string): Ref {

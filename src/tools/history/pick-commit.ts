@@ -5,12 +5,12 @@ import type { Reply } from '../../gate/reply.ts';
 import { type ProjectContext, projectTool } from '../../gate/tool.ts';
 import { quoted } from '../../spelling.ts';
 import { branchName, commitSha } from '../inputs.ts';
-import { writeOnce } from '../outcomes.ts';
+import { unless, writeOnce } from '../outcomes.ts';
+import { type ChangedFile, changedFiles, landingPaths, refuseUnlisted } from '../repository/changed-files.ts';
 import { ciFileAmong } from '../repository/commit/ci-config.ts';
 import { history, withTrailers } from '../repository/commit/fingerprint.ts';
-import { type Commit, commitBySha, findBranch, type KnownCommit } from '../repository/commits.ts';
+import { type Commit, commitBySha, findBranch, isFullSha, type KnownCommit } from '../repository/commits.ts';
 import { shortSha } from '../views.ts';
-import { changedFiles, landingPaths, refuseUnlisted } from '../repository/changed-files.ts';
 
 interface Pick {
   commit: KnownCommit;
@@ -44,16 +44,23 @@ async function resultIn(project: Project, pick: Pick, after?: string): Promise<C
 }
 
 /** Git picks a merge commit as its change to the first parent, and a revert is that change backwards. */
-async function authorize(context: ProjectContext, pick: Pick, isProtected: boolean): Promise<void> {
+function filesOf(project: Project, sha: string, reverts: boolean): Promise<ChangedFile[] | undefined> {
+  const [from, to] = reverts ? [sha, `${sha}^`] : [`${sha}^`, sha];
+  return unless(changedFiles(project, { from, to, straight: true }), 'not_found');
+}
+
+async function authorize(
+  context: ProjectContext,
+  pick: Pick,
+  files: ChangedFile[] | undefined,
+  isProtected: boolean,
+): Promise<void> {
   const { project } = context;
   const { commit, reverts, branch, tip } = pick;
-  const parent = commit.parent_ids?.[0];
-  const [base, end] = reverts ? [commit.id, parent] : [parent, commit.id];
-  const files =
-    base && end ? await changedFiles(project, { from: base, to: end, straight: true }) : undefined;
+  const base = reverts ? commit.id : commit.parent_ids?.[0];
   let landing: Promise<string[] | undefined> | undefined;
   const paths = async (): Promise<string[] | undefined> =>
-    files && (landing ??= landingPaths(project, files, { base: base!, tip }));
+    files && base ? (landing ??= landingPaths(project, files, { base, tip })) : undefined;
 
   const deleted = files?.find((file) => file.deleted_file);
   if (deleted) context.require('destructive', `delete a file (${deleted.old_path})`);
@@ -83,20 +90,26 @@ export const pickCommit = projectTool({
   input: { action: z.enum(['cherry_pick', 'revert']), sha: commitSha, branch: branchName },
   async run({ action, sha, branch }, context): Promise<Reply> {
     const { project } = context;
-    const [commit, target] = await Promise.all([commitBySha(project, sha), findBranch(project, branch)]);
+    const reverts = action === 'revert';
+    const found = commitBySha(project, sha);
+    const [commit, target, files] = await Promise.all([
+      found,
+      findBranch(project, branch),
+      isFullSha(sha) ? filesOf(project, sha, reverts) : found.then(({ id }) => filesOf(project, id, reverts)),
+    ]);
     if (!target) {
       throw new CodedError(
         'not_found',
         `${project.path} has no branch ${quoted(branch)}. create_branch makes one.`,
       );
     }
-    const pick = { commit, reverts: action === 'revert', branch, tip: target.commit.id };
-    await authorize(context, pick, target.protected !== false);
+    const pick = { commit, reverts, branch, tip: target.commit.id };
+    await authorize(context, pick, files, target.protected !== false);
 
     const view = ({ id }: Commit): Reply['data'] => ({
       commit: id,
       branch,
-      [pick.reverts ? 'reverts' : 'picked_from']: shortSha(commit.id),
+      [reverts ? 'reverts' : 'picked_from']: shortSha(commit.id),
       url: id && `${project.url}/-/commit/${id}`,
     });
     try {

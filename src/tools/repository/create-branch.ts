@@ -1,10 +1,17 @@
 import { CodedError, hasCode } from '../../errors.ts';
-import type { Reply } from '../../gate/reply.ts';
+import type { Fields, Reply } from '../../gate/reply.ts';
 import { projectTool } from '../../gate/tool.ts';
 import { branchName, ref } from '../inputs.ts';
 import { writeOnce } from '../outcomes.ts';
 import { shortSha } from '../views.ts';
-import { findBranch, resolveCommit } from './commits.ts';
+import {
+  type Branch,
+  defaultRef,
+  findBranch,
+  type KnownBranch,
+  type KnownCommit,
+  resolveCommit,
+} from './commits.ts';
 import { repositoryUrl } from './paths.ts';
 
 export const createBranch = projectTool({
@@ -15,22 +22,33 @@ export const createBranch = projectTool({
   input: { branch: branchName, ref: ref.optional() },
   async run({ branch, ref: start }, { project }): Promise<Reply> {
     await project.authorizeRef({ branch }, () => []);
-    const { id: commit } = await resolveCommit(project, start);
-    const data = { branch, commit, url: repositoryUrl(project, 'tree', branch) };
+    const from = start ?? defaultRef(project);
+    // In an empty repository GitLab would first commit a README to the default branch.
+    if (project.info.empty_repo !== false) await resolveCommit(project, from);
+    const view = (commit: string | undefined): Fields => ({
+      branch,
+      commit,
+      url: repositoryUrl(project, 'tree', branch),
+    });
+    const look = (): Promise<[KnownBranch | undefined, KnownCommit]> =>
+      Promise.all([findBranch(project, branch), resolveCommit(project, from)]);
     try {
-      await writeOnce(project.api.branches.create(branch, commit), async () =>
-        (await findBranch(project, branch))?.commit.id === commit ? true : undefined,
-      );
+      const made = await writeOnce(project.api.branches.create<Branch>(branch, from), async () => {
+        const [existing, wanted] = await look();
+        return existing?.commit.id === wanted.id ? existing : undefined;
+      });
+      const commit = made.commit?.id ?? undefined;
+      return { changed: `branch ${branch}`, commit, data: view(commit) };
     } catch (error) {
-      const existing = hasCode(error, 'gitlab_refused') && (await findBranch(project, branch));
+      if (!hasCode(error, 'gitlab_refused')) throw error;
+      const [existing, wanted] = await look();
       if (!existing) throw error;
-      if (existing.commit.id === commit)
-        return { data: { ...data, note: 'The branch was already there, at this commit.' } };
+      if (existing.commit.id === wanted.id)
+        return { data: { ...view(wanted.id), note: 'The branch was already there, at this commit.' } };
       throw new CodedError(
         'conflict',
         `The branch ${branch} already exists, at ${shortSha(existing.commit.id)}. Use it, or choose another name.`,
       );
     }
-    return { changed: `branch ${branch}`, commit, data };
   },
 });

@@ -22,10 +22,22 @@ interface Changes {
   files: Pager<FileDiff>;
 }
 
-async function ofCommit(project: Project, named: string, note: (text: string) => void): Promise<Changes> {
-  const commit = await resolveCommit(project, /\/-\/commit\/([\da-f]+)/i.exec(named)?.[1] ?? named);
+async function ofCommit(
+  project: Project,
+  typed: string,
+  fromTheStart: boolean,
+  note: (text: string) => void,
+): Promise<Changes> {
+  const named = /\/-\/commit\/([\da-f]+)/i.exec(typed)?.[1] ?? typed;
+  const pagerAt = (sha: string): Pager<FileDiff> => project.rest.pager(at`repository/commits/${sha}/diff`);
+  // A branch can move between two requests, so only a SHA's diff is asked for at once.
+  const isSha = /^[\da-f]{7,}$/.test(named);
+  const [commit, early] = await Promise.all([
+    resolveCommit(project, named),
+    isSha && fromTheStart ? unless(pagerAt(named)(undefined, LARGEST_PAGE), 'not_found') : undefined,
+  ]);
+  const first = commit.id.startsWith(named) ? early : undefined;
   const url = `${project.url}/-/commit/${commit.id}`;
-  const pager = project.rest.pager<FileDiff>(at`repository/commits/${commit.id}/diff`);
   return {
     heading: {
       commit: commit.id,
@@ -36,7 +48,7 @@ async function ofCommit(project: Project, named: string, note: (text: string) =>
       message: prose(commit.message, { tokens: 800, rest: 'The URL shows it all.' }),
     },
     async files(position, perPage) {
-      const page = await pager(position, perPage);
+      const page = first && !position ? first : await pagerAt(commit.id)(position, perPage);
       if ((page.total ?? 0) >= GITLAB_FILE_LIMIT || page.items.some((file) => file.collapsed))
         note(CUT_BY_GITLAB);
       return page;
@@ -80,7 +92,9 @@ export const getDiff = projectTool({
   async run(args, { project, guard, note }): Promise<Reply> {
     const { path } = await locateOne(project, args.path);
     const [to = '', from = args.from] = args.ref.split(/\.{2,3}/).reverse();
-    const { heading, files } = await (from ? between(project, from, to, note) : ofCommit(project, to, note));
+    const { heading, files } = await (from
+      ? between(project, from, to, note)
+      : ofCommit(project, to, !args.cursor, note));
     const { rows, next } = await listPage(
       files,
       args,

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { CodedError } from '../../errors.ts';
-import type { Reply } from '../../gate/reply.ts';
+import type { Fields, Reply } from '../../gate/reply.ts';
 import { projectTool } from '../../gate/tool.ts';
 import { quoted } from '../../spelling.ts';
 import { paging, ref } from '../inputs.ts';
@@ -10,13 +10,32 @@ import { defaultRef, resolveCommit } from './commits.ts';
 import { locateOne, repositoryUrl } from './paths.ts';
 import { entryLabel, treePager } from './tree.ts';
 
+/** Each folder's path is written once, and a folder that has a row is not also named in its parent's. */
+function byFolder(paths: string[]): Fields[] {
+  const folders = new Map<string, string[]>();
+  for (const path of paths) {
+    // A bar in a table's first column would be escaped, so such a path stays whole.
+    const split = path.includes('|') ? 0 : path.lastIndexOf('/', path.length - 2) + 1;
+    const folder = path.slice(0, split);
+    if (!folders.has(folder)) folders.set(folder, []);
+    folders.get(folder)!.push(path.slice(split));
+  }
+  return [...folders.keys()].sort().flatMap((folder) => {
+    const names = folders
+      .get(folder)!
+      .filter((name) => !folders.has(folder + name))
+      .map((name) => (/[,"]|^\s|\s$/.test(name) ? JSON.stringify(name) : name));
+    return names.length > 0 ? { folder: folder || '/', names } : [];
+  });
+}
+
 export const listFiles = projectTool({
   name: 'list_files',
   title: 'List files',
   access: 'read',
   description: 'List a folder of the repository, or with recursive all below it.',
   input: { path: z.string().optional(), ref: ref.optional(), recursive: z.boolean().optional(), ...paging },
-  async run(args, { project }): Promise<Reply> {
+  async run(args, { project, guard }): Promise<Reply> {
     const { path, ref: at = defaultRef(project) } = await locateOne(project, args.path, args.ref);
     const entries = treePager(project, at, path, args.recursive);
     const [commit, page] = await Promise.all([
@@ -37,7 +56,8 @@ export const listFiles = projectTool({
       data: {
         commit: commit.id,
         url: repositoryUrl(project, 'tree', at, path),
-        files: page?.rows ?? [],
+        // Masked whole: what must be hidden can run across a slash.
+        files: byFolder(page?.rows.map((row) => guard.mask(row.path as string)) ?? []),
         ...(page?.next ?? { more: false }),
       },
     };

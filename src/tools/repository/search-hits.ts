@@ -11,6 +11,8 @@ export type BlobHit = Loose<{
 }>;
 
 const LONGEST_LINE = 240;
+/** For a match in a file's name, GitLab gives this much of the file, give or take a character. */
+const PREVIEW_BYTES = 1024;
 const FILTER = /(?:^|\s)-?(?:filename|path|extension|blob):(?:"[^"]*"|\S+)/g;
 
 /** What a query looks for in the text, without its filters and quotes, in lower case. */
@@ -20,6 +22,12 @@ export function soughtText(query: string): string {
     .trim()
     .replace(/^"(.*)"$/s, '$1')
     .toLowerCase();
+}
+
+/** Half a secret would not be masked, so a line that GitLab may have cut is left out. */
+function wholeLines(data: string): string {
+  const mayBeCut = Math.abs(Buffer.byteLength(data) - PREVIEW_BYTES) <= 3;
+  return mayBeCut ? data.slice(0, data.lastIndexOf('\n') + 1) : data;
 }
 
 function around(line: string, sought: string): string {
@@ -37,7 +45,7 @@ export function matchingLines(
   sought: string,
   guard: Guard,
 ): { line: number; text: string }[] | undefined {
-  const raw = hit.data ?? '';
+  const raw = wholeLines(hit.data ?? '');
   const masked = guard.maskFragment(raw);
   const lines = masked
     .replace(/\r?\n$/, '')
