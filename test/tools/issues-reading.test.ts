@@ -24,6 +24,23 @@ describe('list_issues', () => {
     `);
   });
 
+  test("skips a template's headings and instructions, and says once what all rows share", async () => {
+    const { project, add } = await tracker(stack);
+    const template = `<!-- ${'Search first. '.repeat(30)}-->\n## Summary\n<!-- One line -->\n`;
+    await add({ labels: 'cart', description: `${template}The mug is gone.\n### Steps\nReload` });
+    await add({ labels: 'cart', description: '# Only a heading' }, 'bob');
+    await add({ labels: 'cart', description: `${'x'.repeat(105)} ${SECRET} <!-- never closed` });
+    const text = await stack.ok('list_issues', { project, sort: 'oldest' });
+    expect(stable(text)).toContain(
+      'in_every_row:\n  labels: cart\n  updated: <date>\nissues:\niid|title|author|',
+    );
+    expect(rows(text, 'issues').map(({ description }) => description)).toEqual([
+      'The mug is gone. Reload',
+      '# Only a heading',
+      expect.stringMatching(/^x+ \[/),
+    ]);
+  });
+
   test('filters by names as people type them, and by none', async () => {
     const { project, add, api } = await tracker(stack);
     const [{ id: milestone_id }] = await api('GET', 'milestones?search=Sprint 7');
@@ -105,6 +122,15 @@ describe('get_issue', () => {
     const { project, add } = await tracker(stack);
     await stack.ok('get_issue', { project, iid: await add() });
     expect(routes().toSorted()).toEqual(['/issues/1', '/issues/1/links']);
+  });
+
+  test('shows a link that left no mark on the issue, as one made within a minute of it does', async () => {
+    const { id, project, add, api } = await tracker(stack);
+    const iid = await add();
+    await api('POST', `issues/${iid}/links`, { target_project_id: id, target_issue_iid: await add() });
+    const transform = (issue) => ({ ...issue, updated_at: issue.created_at });
+    stack.gitlab.faults.add({ path: /issues\/1$/, transform });
+    expect(rows(await stack.ok('get_issue', { project, iid }), 'related')).toHaveLength(1);
   });
 
   test('names a missing issue, and survives null fields and a missing feature', async () => {

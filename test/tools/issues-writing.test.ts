@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { roundTrips } from '../../bench/wide/round-trips.ts';
 import { field, rows, stable, tokensIn } from '../support/replies.ts';
 import { useStack } from '../support/stack.ts';
 import { SECRET, tracker, userId } from './issues-fixture.ts';
@@ -70,7 +71,9 @@ describe('create_issue', () => {
     expect(await Promise.all([create(), create()])).toEqual(['1', '1']);
     expect(await create({ confidential: true })).toBe('2');
     stack.gitlab.faults.add({
+      method: 'GET',
       path: /issues$/,
+      times: Infinity,
       transform: (all) => all.map((issue) => ({ ...issue, created_at: '2020-01-01T00:00:00Z' })),
     });
     expect(await create()).toBe('3');
@@ -92,11 +95,10 @@ describe('update_issues', () => {
       iid|error
       2|The project has no label "defcet". Did you mean defect? lookup lists the labels.
       99|acme/updated has no issue #99. list_issues finds it.
-      updated:
-      iid|state|labels|assignees|milestone
-      1|opened|defect|bob|Sprint 7
-      3|closed|||"
+      updated: 1, 3"
     `);
+    expect(await stored(1)).toMatchObject({ labels: ['defect'], milestone: { title: 'Sprint 7' } });
+    expect(await stored(3)).toMatchObject({ state: 'closed' });
     expect(await stored(2)).toMatchObject({ state: 'opened', labels: [] });
   });
 
@@ -114,9 +116,9 @@ describe('update_issues', () => {
     );
     stack.gitlab.requests.length = 0;
     const result = await stack.ok('update_issues', { project, updates });
-    expect(rows(result, 'updated')).toHaveLength(20);
+    expect(field(result, 'updated')!.split(', ')).toHaveLength(20);
     expect(stack.gitlab.requests).toHaveLength(1 + 3 + 20);
-    expect(tokensIn(list) + tokensIn(updates) + tokensIn(result)).toBeLessThan(1500);
+    expect(tokensIn(list) + tokensIn(updates) + tokensIn(result)).toBeLessThan(900);
     for (let iid = 1; iid <= 20; iid++) {
       const issue = await stored(iid);
       expect([issue.labels, usernames(issue)]).toEqual(
@@ -153,7 +155,8 @@ describe('update_issues', () => {
     });
     stack.gitlab.faults.add({ method: 'PUT', transform });
     const text = await stack.ok('update_issues', { project, updates });
-    expect(rows(text, 'updated')[0]!.ignored).toBe('assignee carol');
+    expect(rows(text, 'incomplete')).toEqual([{ iid: '1', ignored: 'assignee carol' }]);
+    expect(field(text, 'updated')).toBeUndefined();
   });
 
   test('a lost reply is looked up, not sent again', async () => {
@@ -179,6 +182,10 @@ describe('update_issues', () => {
     expect(stack.writes()).toEqual([]);
     await ok('update_issues', { project, updates: [open] });
     await stack.ok('update_issues', { project, updates: [hidden] });
+    expect(field(await ok('update_issues', { project, updates: [hidden] }), 'updated')).toBe('2');
+    expect(stack.writes()).toHaveLength(2);
+    const missing = [{ iid: 99, confidential: false }];
+    expect(await stack.fails('update_issues', { project, updates: missing })).toContain('no issue #99');
   });
 
   test.each([
@@ -203,6 +210,18 @@ describe('update_issues', () => {
   });
 });
 
+test('a write reads all that it needs in one round trip', async () => {
+  const { project, add } = await tracker(stack);
+  const updates = [
+    { iid: await add({ confidential: true }), confidential: false },
+    { iid: await add(), add_labels: 'cart', assignees: 'bob', milestone: 'Sprint 7' },
+  ];
+  await stack.ok('list_issues', { project });
+  const issue = { project, title: 'New', labels: 'cart', assignees: 'bob' };
+  expect(await roundTrips(stack.gitlab, () => stack.ok('update_issues', { project, updates }))).toBe(2);
+  expect(await roundTrips(stack.gitlab, () => stack.ok('create_issue', issue))).toBe(2);
+});
+
 describe('descriptions', () => {
   async function described(description: string) {
     const { project, add, stored, api } = await tracker(stack);
@@ -223,10 +242,11 @@ describe('descriptions', () => {
     const version = field(await read(), 'version');
     expect(await fails({ description })).toContain('give its version');
     await ok({ description, version });
-    await ok({ description, version });
+    const again = await ok({ description, version });
     expect([(await stored()).description, stack.writes().length]).toEqual([description, 1]);
 
     const seen = field(await read(), 'version');
+    expect(rows(again, 'descriptions')).toEqual([{ iid: '1', version: seen }]);
     await api('PUT', 'issues/1', { description: `${description}\nA colleague's line` });
     expect(await fails({ description: 'Mine', version: seen })).toContain('changed since you read it');
   });

@@ -53,8 +53,12 @@ function explainUnknown(error: unknown): never {
   );
 }
 
-async function createOnce(context: ProjectContext, named: string, change: Change): Promise<Issue> {
-  const recent = await newest(context, RECENT_ISSUES);
+async function createOnce(
+  context: ProjectContext,
+  named: string,
+  change: Change,
+  recent: Issue[],
+): Promise<Issue> {
   const twin = recent.find(
     (issue) =>
       isFresh(issue.created_at) &&
@@ -90,12 +94,16 @@ export const createIssue = projectTool({
   },
   async run(args, context): Promise<Reply> {
     const { project } = context;
-    const change = await changeResolver(context)({ ...args, add_labels: args.labels });
-    change.description = await context.postable(args.description ?? '', { signed: true });
-    const issue = await context.inTurn(`new issue ${project.id} ${args.title}`, () =>
-      createOnce(context, args.title, change),
-    );
-    const ignored = ifAny(missingFrom(issue, change));
+    const description = await context.postable(args.description ?? '', { signed: true });
+    const { issue, ignored } = await context.inTurn(`new issue ${project.id} ${args.title}`, async () => {
+      const [settled, recent] = await Promise.all([
+        changeResolver(context)({ ...args, add_labels: args.labels }),
+        newest(context, RECENT_ISSUES),
+      ]);
+      const change = { ...settled, description };
+      const made = await createOnce(context, args.title, change, recent);
+      return { issue: made, ignored: ifAny(missingFrom(made, change)) };
+    });
     if (ignored) context.note(WHY_IGNORED);
     if (!issue.iid)
       context.note("The issue was made, but GitLab's reply lacks its number: list_issues shows it.");

@@ -1,15 +1,15 @@
 import { z } from 'zod';
 import { hasCode } from '../../errors.ts';
-import { excerpt, type Reply } from '../../gate/reply.ts';
+import type { Reply } from '../../gate/reply.ts';
 import { type ProjectContext, projectTool } from '../../gate/tool.ts';
 import { at, type Query } from '../../gitlab/endpoint.ts';
 import { date, paging } from '../inputs.ts';
 import { listPage } from '../paging.ts';
 import { matchesInTheOpen } from '../stored-text.ts';
-import { day, ifSet } from '../views.ts';
-import { assigneesOf, type Issue, issueUrl, stateOf } from './issue.ts';
+import { type Issue, issueUrl, stateOf } from './issue.ts';
 import { userNamed } from './me.ts';
 import { isNone, nameList, oneName, People, resolveLabels, resolveMilestone } from './names.ts';
+import { issueRow, withoutRepeats } from './rows.ts';
 
 const ORDERS = {
   newest: { order_by: 'created_at', sort: 'desc' },
@@ -35,6 +35,7 @@ function wildcard(typed: string | undefined): string | undefined {
 async function filterQuery(context: ProjectContext, filters: Filters): Promise<Query> {
   const { project } = context;
   const { labels: names = [] } = filters;
+  const timebox = wildcard(filters.milestone);
   const people = new People(context);
   const idOf = async (typed: string): Promise<number> => {
     try {
@@ -50,11 +51,15 @@ async function filterQuery(context: ProjectContext, filters: Filters): Promise<Q
     (names.length === 1 && wildcard(names[0])) || resolveLabels(project, names).then((all) => all.join(',')),
     filters.assignee && (wildcard(filters.assignee) ?? idOf(filters.assignee)),
     filters.author && idOf(filters.author),
-    filters.milestone &&
-      (wildcard(filters.milestone) ??
-        resolveMilestone(project, filters.milestone).then(({ title }) => title)),
+    filters.milestone && !timebox ? resolveMilestone(project, filters.milestone) : undefined,
   ]);
-  return { labels: labels || undefined, assignee_id: assignee, author_id: author, milestone };
+  return {
+    labels: labels || undefined,
+    assignee_id: assignee,
+    author_id: author,
+    milestone: milestone?.title,
+    milestone_id: timebox,
+  };
 }
 
 export const listIssues = projectTool({
@@ -78,23 +83,8 @@ export const listIssues = projectTool({
     const { search, state = 'opened', updated_after, sort = 'newest' } = args;
     const query = { search, state, updated_after, ...ORDERS[sort], ...(await filterQuery(context, args)) };
     const { rows, next } = await listPage(project.rest.pager<Issue>(at`issues`, query), args, (issue) =>
-      !matchesInTheOpen(issue, search, guard)
-        ? undefined
-        : {
-            iid: issue.iid,
-            title: issue.title,
-            state: state === 'all' ? issue.state : undefined,
-            labels: issue.labels,
-            assignees: assigneesOf(issue),
-            milestone: issue.milestone?.title,
-            due: issue.due_date,
-            confidential: ifSet(issue.confidential),
-            author: issue.author?.username,
-            comments: issue.user_notes_count || undefined,
-            updated: day(issue.updated_at),
-            description: excerpt(issue.description, 200),
-          },
+      matchesInTheOpen(issue, search, guard) ? issueRow(issue, state === 'all', guard) : undefined,
     );
-    return { data: { url: issueUrl(project, '<iid>'), state, issues: rows, ...next } };
+    return { data: { url: issueUrl(project, '<iid>'), state, ...withoutRepeats(rows), ...next } };
   },
 });

@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { CodedError } from '../../errors.ts';
-import { excerpt, type Fields, type Reply } from '../../gate/reply.ts';
+import type { Reply } from '../../gate/reply.ts';
 import { type ProjectContext, projectTool } from '../../gate/tool.ts';
 import { numbered, title } from '../inputs.ts';
 import { unless, writeOnce } from '../outcomes.ts';
+import { ifAny } from '../views.ts';
 import { eachOf } from './batch.ts';
 import {
   type Change,
@@ -14,10 +15,8 @@ import {
   WHY_IGNORED,
 } from './changes.ts';
 import { changesDescription, descriptionInputs, descriptionVersion, nextDescription } from './description.ts';
-import { assigneesOf, dayOrNone, explainMissing, type Issue, issueUrl, readIssue, stateOf } from './issue.ts';
+import { dayOrNone, explainMissing, type Issue, issueUrl, readIssue, stateOf } from './issue.ts';
 import { nameList, oneName } from './names.ts';
-
-const CHARACTERS_FOR_LABELS = 6000;
 
 const update = z.object({
   iid: numbered('issues'),
@@ -40,15 +39,16 @@ function assertOnceEach(iids: number[]): void {
     throw new CodedError('invalid_argument', `#${twice} is listed twice. Put its changes in one entry.`);
 }
 
-/** Showing a confidential issue to everyone cannot be taken back. */
-async function authorizeDisclosure({ project, require }: ProjectContext, updates: Update[]): Promise<void> {
-  const opening = updates.filter(({ confidential }) => confidential === false);
-  const issues = await Promise.all(opening.map(({ iid }) => unless(readIssue(project, iid))));
-  for (const [index, issue] of issues.entries()) {
-    if (issue && issue.confidential !== false) require('destructive', 'make a confidential issue visible');
-    // Not sent, or it would undo a colleague who makes the issue confidential meanwhile.
-    else opening[index]!.confidential = undefined;
-  }
+/** The confidential issues that the updates would show to everyone, which cannot be taken back. */
+async function authorizeDisclosure(
+  { project, require }: ProjectContext,
+  updates: Update[],
+): Promise<number[]> {
+  const iids = updates.filter(({ confidential }) => confidential === false).map(({ iid }) => iid);
+  const issues = await Promise.all(iids.map((iid) => unless(readIssue(project, iid))));
+  const disclosed = iids.filter((_, index) => issues[index] && issues[index].confidential !== false);
+  if (disclosed.length > 0) require('destructive', 'make a confidential issue visible');
+  return disclosed;
 }
 
 async function apply(
@@ -62,7 +62,8 @@ async function apply(
   if (stored) change.description = await nextDescription(context, stored.description, typed);
   const parameters = parametersOf(change);
   if (Object.values(parameters).every((value) => value === undefined)) {
-    if (stored) return { issue: stored, wrote: false };
+    if (stored || typed.confidential === false)
+      return { issue: stored ?? (await readIssue(project, iid)), wrote: false };
     throw new CodedError('invalid_argument', 'The entry asks for no change.');
   }
   const saved = await writeOnce(project.api.issues.edit<Issue>(iid, parameters), async () => {
@@ -86,33 +87,38 @@ export const updateIssues = projectTool({
     const { project, guard } = context;
     const iids = updates.map(({ iid }) => iid);
     assertOnceEach(iids);
-    await authorizeDisclosure(context, updates);
-    const resolve = changeResolver(context);
-    const written: string[] = [];
-    const { done, failures } = await eachOf(iids, 'iid', async (iid, index): Promise<Fields> => {
+    const changes = updates.map(changeResolver(context));
+    // A name that is unknown fails only its own entry, below.
+    const [disclosed] = await Promise.all([
+      authorizeDisclosure(context, updates),
+      Promise.allSettled(changes),
+    ]);
+    const { done, failures } = await eachOf(iids, 'iid', async (iid, index) => {
       const typed = updates[index]!;
       if (typed.title) guard.checkWrite(typed.title, undefined, 'title');
-      const change = await resolve(typed);
+      const change = await changes[index]!;
+      // Sent to a visible issue, `false` would undo a colleague who makes it confidential meanwhile.
+      if (change.confidential === false && !disclosed.includes(iid)) change.confidential = undefined;
       const { issue, wrote } = await context.inTurn(`issue ${project.id} ${iid}`, () =>
         apply(context, typed, change),
       );
-      if (wrote) written.push(`#${iid}`);
-      const ignored = missingFrom(issue, change);
-      if (ignored.length > 0) context.note(WHY_IGNORED);
-      return {
-        iid,
-        state: issue.state,
-        labels: excerpt(issue.labels?.join(', '), CHARACTERS_FOR_LABELS / updates.length),
-        assignees: assigneesOf(issue),
-        milestone: change.milestone?.title && issue.milestone?.title,
-        version: changesDescription(typed) ? descriptionVersion(issue.description, guard) : undefined,
-        ignored,
-      };
+      const ignored = ifAny(missingFrom(issue, change));
+      if (ignored) context.note(WHY_IGNORED);
+      const version = changesDescription(typed) ? descriptionVersion(issue.description, guard) : undefined;
+      return { iid, wrote, version, ignored };
     });
+    const written = done.filter(({ wrote }) => wrote).map(({ iid }) => `#${iid}`);
     return {
       changed: written.length > 0 ? `issues ${written.join(', ')}` : undefined,
       failed: !!failures,
-      data: { url: issueUrl(project, '<iid>'), failed: failures, updated: done },
+      data: {
+        url: issueUrl(project, '<iid>'),
+        failed: failures,
+        // Each was held against GitLab's reply, so its number says it all.
+        updated: ifAny(done.filter(({ ignored }) => !ignored).map(({ iid }) => iid)),
+        incomplete: ifAny(done.flatMap(({ iid, ignored }) => (ignored ? { iid, ignored } : []))),
+        descriptions: ifAny(done.flatMap(({ iid, version }) => (version ? { iid, version } : []))),
+      },
     };
   },
 });

@@ -1,0 +1,54 @@
+import { isDeepStrictEqual } from 'node:util';
+import { excerpt, type Fields, type Value } from '../../gate/reply.ts';
+import { COMMENT_CLOSES, COMMENT_OPENS } from '../../guardrails/findings.ts';
+import type { Guard } from '../../guardrails/guardrails.ts';
+import { day, ifSet } from '../views.ts';
+import { assigneesOf, type Issue } from './issue.ts';
+
+/** About a sentence. */
+const GIST_CHARACTERS = 120;
+/** More than the instructions of a long issue template. */
+const OPENING_CHARACTERS = 3000;
+const MAY_REPEAT = ['labels', 'assignees', 'milestone', 'due', 'author', 'updated'];
+const FEWEST_REPEATS = 3;
+
+/** What the author wrote first. A template's headings and hidden instructions are the same in every issue. */
+function gistOf(description: string, guard: Guard): string {
+  const [first, ...commented] = guard
+    .maskProse(description)
+    .slice(0, OPENING_CHARACTERS)
+    .split(COMMENT_OPENS);
+  const visible = [first, ...commented.map((part) => part.split(COMMENT_CLOSES)[1])].join(' ');
+  return visible.replace(/^ {0,3}#{1,6} .*/gm, '').trim() || visible;
+}
+
+export function issueRow(issue: Issue, withState: boolean, guard: Guard): Fields {
+  return {
+    iid: issue.iid,
+    title: issue.title,
+    state: withState ? issue.state : undefined,
+    labels: issue.labels,
+    assignees: assigneesOf(issue),
+    milestone: issue.milestone?.title,
+    due: issue.due_date,
+    confidential: ifSet(issue.confidential),
+    author: issue.author?.username,
+    comments: issue.user_notes_count || undefined,
+    updated: day(issue.updated_at),
+    description: excerpt(issue.description && gistOf(issue.description, guard), GIST_CHARACTERS),
+  };
+}
+
+/** Says once what every row would say, as rows do after a filter. */
+export function withoutRepeats(rows: Fields[]): Fields {
+  const [shared, blanks]: [Record<string, Value>, Record<string, undefined>] = [{}, {}];
+  for (const column of rows.length < FEWEST_REPEATS ? [] : MAY_REPEAT) {
+    const value = rows[0]![column];
+    if (!(value as string | string[] | undefined)?.length) continue;
+    if (!rows.every((row) => isDeepStrictEqual(row[column], value))) continue;
+    shared[column] = value;
+    blanks[column] = undefined;
+  }
+  if (Object.keys(shared).length === 0) return { issues: rows };
+  return { in_every_row: shared, issues: rows.map((row) => ({ ...row, ...blanks })) };
+}
