@@ -133,6 +133,14 @@ describe('search', () => {
     expect(stack.gitlab.requests).toHaveLength(5);
   });
 
+  test("stays below GitLab's rate limit for searches, which counts searches of lists too", async () => {
+    const ships = Array.from({ length: 10 }, (_, index) => `fleet/ship${index}`).join(',');
+    const named = await as({ GITLAB_ALLOWED_PROJECTS: ships, GITLAB_ALLOWED_NAMESPACES: '' });
+    const { title } = (await search('anchor', named)).at(-1);
+    expect(title.match(/searched in 6 of 10/g)).toHaveLength(4);
+    expect(stack.gitlab.requests.filter(({ query }) => query.search === 'anchor')).toHaveLength(24);
+  });
+
   test('never passes a failure off as no results', async () => {
     const reply = { status: 408, body: { message: 'Request timed out' } };
     stack.gitlab.faults.add({ path: '/search', times: Infinity, reply });

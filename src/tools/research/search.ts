@@ -4,7 +4,7 @@ import { excerpt, type Fields, type Reply } from '../../gate/reply.ts';
 import { defineTool } from '../../gate/tool.ts';
 import { quoted, squash } from '../../spelling.ts';
 import { SOURCES, type Source } from './sources.ts';
-import { type Result, sweep, type Sweep } from './sweep.ts';
+import { interleaved, type Result, sweep, type Sweep } from './sweep.ts';
 import { type Narrowing, type Territory, territoryOf } from './territory.ts';
 
 /** The fixed shape has no place for a note, so one travels as a result. With no URL it is never cited. */
@@ -15,8 +15,6 @@ export const NOTICE = {
 };
 
 const MOST_RESULTS = 20;
-/** For each source. GitLab's search API allows a user 30 requests a minute by default, and two sources use it. */
-const MOST_PROJECTS = 8;
 const QUALIFIER = /(?:^|\s)(project|group|in):(\S+)/gi;
 
 function sourceNamed(typed: string): Source {
@@ -44,14 +42,6 @@ function parse(query: string): { text: string; sources: readonly Source[]; narro
   if (text.length < 2)
     throw new CodedError('invalid_argument', 'The query needs a word to look for, of two letters or more.');
   return { text, sources: sources.size > 0 ? [...sources] : SOURCES, narrowing };
-}
-
-/** The first of each list, then the second of each, so that no list crowds out the others. */
-function interleaved<Item>(lists: Item[][]): Item[] {
-  return lists
-    .flatMap((list) => list.map((item, rank) => ({ item, rank })))
-    .sort((one, other) => one.rank - other.rank)
-    .map(({ item }) => item);
 }
 
 function shown({ project, page, anchor = '', title }: Result): Fields {
@@ -89,10 +79,7 @@ export const search = defineTool({
         `The group ${quoted(narrowing.group)} was not found, or has no project that is open to you.`,
       );
     }
-    const mostProjects = MOST_PROJECTS * (sources.length === 1 ? 2 : 1);
-    const sweeps = await Promise.all(
-      sources.map((source) => sweep(context, territory, source, text, mostProjects)),
-    );
+    const sweeps = await sweep(context, territory, sources, text);
     const failure = sweeps.find((each) => each.failure)?.failure;
     if (failure && sweeps.every(({ covered }) => covered === 0)) throw failure;
 

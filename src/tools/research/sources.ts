@@ -41,7 +41,7 @@ function inRepository(
   };
 }
 
-/** These lists search on every tier, and outside the rate limit of GitLab's search API. */
+/** These lists search a whole group on every tier. */
 function tracked(route: 'issues' | 'merge_requests', label: string): Source {
   return {
     name: route,

@@ -19,17 +19,36 @@ export interface Sweep {
   failure?: CodedError;
 }
 
+type Request = () => Promise<void>;
+
+interface Sweeper {
+  /** Groups as a whole where GitLab can search them, and then the projects that are left, one by one. */
+  waves: (() => Request[])[];
+  outcome(): Sweep;
+}
+
 const HITS_PER_REQUEST = 20;
 const MOST_GROUPS = 4;
+/** For each of several sources. One source alone gets twice as many. */
+const MOST_PROJECTS = 8;
+/** GitLab allows a user 30 searches a minute by default, and counts those of issue and merge request lists too. */
+const MOST_REQUESTS = 24;
 
-/** Searches groups as a whole where GitLab can, and then up to `mostProjects` of the others one by one. */
-export async function sweep(
+/** The first of each list, then the second of each, so that no list crowds out the others. */
+export function interleaved<Item>(lists: Item[][]): Item[] {
+  return lists
+    .flatMap((list) => list.map((item, rank) => ({ item, rank })))
+    .sort((one, other) => one.rank - other.rank)
+    .map(({ item }) => item);
+}
+
+function sweeper(
   { projects, guard }: Context,
   territory: Territory,
   source: Source,
   text: string,
   mostProjects: number,
-): Promise<Sweep> {
+): Sweeper {
   const known = new Map(territory.projects.map((project) => [project.id, project]));
   const covered = new Set<ProjectInfo>();
   const outcome: Omit<Sweep, 'results' | 'covered'> = { more: false };
@@ -82,8 +101,38 @@ export async function sweep(
   // Without advanced search a group's code search only spends the rate limit.
   const needsGroups = source.route !== 'search' || territory.projects.length > mostProjects;
   const groups = [...territory.groups].filter(([, members]) => needsGroups && members.length > 1);
-  const wide = await Promise.all(groups.slice(0, MOST_GROUPS).map(inGroup));
-  const left = territory.projects.filter((project) => !covered.has(project));
-  const narrow = await Promise.all(left.slice(0, mostProjects).map(inProject));
-  return { ...outcome, results: [...wide, ...narrow], covered: covered.size };
+  const results: Result[][] = [];
+  /** Results keep the order in which they were asked for, whichever comes first. */
+  const requestsFor = <Place>(places: Place[], search: (place: Place) => Promise<Result[]>): Request[] =>
+    places.map((place) => async () => {
+      const index = results.push([]) - 1;
+      results[index] = await search(place);
+    });
+  const left = (): ProjectInfo[] => territory.projects.filter((project) => !covered.has(project));
+  const forProjects = (): Request[] => requestsFor(left().slice(0, mostProjects), inProject);
+  return {
+    waves:
+      groups.length > 0
+        ? [() => requestsFor(groups.slice(0, MOST_GROUPS), inGroup), forProjects]
+        : [forProjects],
+    outcome: () => ({ ...outcome, results, covered: covered.size }),
+  };
+}
+
+/** Searches each source, within one budget of requests for them all. */
+export async function sweep(
+  context: Context,
+  territory: Territory,
+  sources: readonly Source[],
+  text: string,
+): Promise<Sweep[]> {
+  const mostProjects = MOST_PROJECTS * (sources.length === 1 ? 2 : 1);
+  const sweepers = sources.map((source) => sweeper(context, territory, source, text, mostProjects));
+  let budget = MOST_REQUESTS;
+  for (const wave of [0, 1]) {
+    const requests = interleaved(sweepers.map(({ waves }) => waves[wave]?.() ?? [])).slice(0, budget);
+    budget -= requests.length;
+    await Promise.all(requests.map((request) => request()));
+  }
+  return sweepers.map((each) => each.outcome());
 }
