@@ -35,6 +35,9 @@ export function milestoneEntity(gitlab: Instance, milestone: Milestone): Json {
 
 function save({ gitlab, params }: Call, milestone: Milestone): Json {
   const next = { ...milestone, updatedAt: now() };
+  const verb = params.has('milestone_id') ? 'update' : 'create';
+  const invalid = (field: string, why: string): Error =>
+    refusal(400, `Failed to ${verb} milestone {:${field}=>["${why}"]}`);
   if (params.has('title')) next.title = params.filled('title').trim();
   if (params.has('description')) next.description = params.string('description') ?? null;
   if (params.has('due_date')) next.dueDate = dayOf(params.string('due_date'));
@@ -42,9 +45,9 @@ function save({ gitlab, params }: Call, milestone: Milestone): Json {
   const event = params.oneOf('state_event', ['close', 'activate']);
   if (event) next.state = event === 'close' ? 'closed' : 'active';
   if (availableMilestones(next.place).some(({ id, title }) => title === next.title && id !== next.id))
-    throw refusal(400, { title: ['already being used for another group or project milestone.'] });
+    throw invalid('title', 'already being used for another group or project milestone.');
   if (next.startDate && next.dueDate && next.dueDate <= next.startDate)
-    throw refusal(400, { due_date: ['must be greater than start date'] });
+    throw invalid('due_date', 'must be greater than start date');
   return milestoneEntity(gitlab, Object.assign(milestone, next));
 }
 

@@ -90,7 +90,8 @@ export const getAttachment = projectTool({
       throw hasCode(error, 'not_found') ? await missing(context) : error;
     }
     const upload = `/uploads/${secret}/${name}`;
-    const url = project.url + inUrl(upload);
+    // Below the project's own path GitLab serves only old uploads.
+    const url = `${project.url.slice(0, -project.path.length)}-/project/${project.id}${inUrl(upload)}`;
     const { mimeType, bytes, chunks } = image;
     if (!mimeType) {
       const { fields, rest } = window.end().within(CONTENT_TOKENS - 200);
