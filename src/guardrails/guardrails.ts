@@ -71,14 +71,17 @@ function createGuard(rules: GuardrailRules, ownSecrets: string[]): Guard {
 
 /** `ownSecrets` are the server's own configured secrets, which are masked wherever they appear. */
 export function createGuardrails(rules: GuardrailRules, ownSecrets: string[]): Guardrails {
+  const named = new Set(rules.flatMap(({ tools }) => tools ?? []));
   const guards = new Map<string, Guard>();
   return {
     forTool(name) {
-      let guard = guards.get(name);
+      // Tools that no rule names share one guard.
+      const key = named.has(name) ? name : '';
+      let guard = guards.get(key);
       if (!guard) {
         const applicable = rules.filter(({ tools }) => tools?.includes(name) ?? true);
         guard = createGuard(applicable, ownSecrets);
-        guards.set(name, guard);
+        guards.set(key, guard);
       }
       return guard;
     },

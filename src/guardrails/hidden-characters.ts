@@ -1,8 +1,10 @@
 import { eachMatch, lineEnd, type Finding } from './findings.ts';
 
 // Zero-width and direction controls, variation selectors, and (as surrogates) tag characters.
-const INVISIBLE_RUN =
-  /(?:[\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]|[\ufe00-\ufe0f]|\udb40[\udc00-\uddef]){1,1000}/g;
+const INVISIBLE = '\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff';
+const INVISIBLE_RUN = new RegExp(`(?:[${INVISIBLE}]|\udb40[\udc00-\uddef]){1,1000}`, 'g');
+/** Several times quicker to look for than a run. */
+const RUN_START = new RegExp(`[${INVISIBLE}\udb40]`);
 const TAG_OR_OVERRIDE = /[\u{e0000}-\u{e007f}\u202d\u202e]/u;
 const EMBEDDING = /[\u202a\u202b\u2066-\u2068]/;
 const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
@@ -15,6 +17,10 @@ const FLAG_TAGS = ['gbeng', 'gbsct', 'gbwls'].map((region) =>
 );
 
 export function findHiddenCharacters(text: string, findings: Finding[]): void {
+  if (RUN_START.test(text)) findInvisibleRuns(text, findings);
+}
+
+function findInvisibleRuns(text: string, findings: Finding[]): void {
   let checkedUpTo = -1;
   let rightToLeft = false;
   const inRightToLeftLine = (offset: number): boolean => {

@@ -13,12 +13,15 @@ function lastBacktickRuns(line: string): Map<string, number> {
   return new Map(Array.from(line.matchAll(/`+/g), (match) => [match[0], match.index]));
 }
 
+export function findHtmlComments(text: string, findings: Finding[]): void {
+  if (text.includes('<!--')) findDelimiters(text, findings);
+}
+
 /**
  * Finds the delimiters of HTML comments outside code. Where Markdown is hard to call (indented
  * code, code spans over several lines, raw HTML), the comment is marked.
  */
-export function findHtmlComments(text: string, findings: Finding[]): void {
-  if (!text.includes('<!--')) return;
+function findDelimiters(text: string, findings: Finding[]): void {
   let fence: { run: string; indent: string } | undefined;
   let inComment = false;
   let inHtml = false;

@@ -1,10 +1,11 @@
 import { eachMatch, lineEnd, type Finding } from './findings.ts';
 import { eachBase64Run, endsLine, keyAt, materialIn } from './key-material.ts';
-import { eachLongRun } from './long-runs.ts';
+import { nextLongRun } from './long-runs.ts';
 
 const ARMOUR_OR_HUNK = /-----(BEGIN|END) ([A-Z0-9 ]{1,40})-----|\n@@ /g;
 /** The widths at which PEM, OpenSSH and PGP wrap. */
 const WIDTHS = [64, 70, 76];
+const NARROWEST = Math.min(...WIDTHS);
 const LONGEST_KEY_LINE = 200;
 
 function holdsFullKeyLine(line: string): boolean {
@@ -22,21 +23,20 @@ function holdsFullKeyLine(line: string): boolean {
 }
 
 /** Full lines of base64, and the short line after them. */
-function findLooseLines(section: string, offset: number, findings: Finding[]): void {
+function findLooseLines(section: string, bytes: Buffer, offset: number, findings: Finding[]): void {
   let read = 0;
-  eachLongRun(section, Math.min(...WIDTHS), (start) => {
-    if (start < read) return;
+  for (let start; (start = nextLongRun(bytes, read, section.length, NARROWEST)) >= 0;) {
     const from = section.lastIndexOf('\n', start) + 1;
     read = lineEnd(section, start);
     const line = section.slice(from, read);
-    if (!holdsFullKeyLine(line)) return;
+    if (!holdsFullKeyLine(line)) continue;
     const material = materialIn(line, offset + from, -1);
     const below = section.slice(read + 1, lineEnd(section, read + 1));
     const column = material.at(-1)!.start - offset - from;
     for (const finding of material.concat(materialIn(below, offset + read + 1, column))) {
       findings.push(finding);
     }
-  });
+  }
 }
 
 /** The line just before an END line, for when the lines above it are out of sight. */
@@ -55,14 +55,14 @@ function findLastLine(section: string, offset: number, findings: Finding[]): voi
  * Finds what may be a key's body in a piece cut from a larger text: lines of base64 as wide as a
  * key's, unless the armour around them says that they are something public.
  */
-export function findKeyFragments(text: string, findings: Finding[]): void {
+export function findKeyFragments(text: string, bytes: Buffer, findings: Finding[]): void {
   let from = 0;
   let opened: string | undefined;
   const readSection = (to: number, closed?: string): void => {
     const names = [opened, closed].filter((name) => name !== undefined);
     if (names.length > 0 && !names.some((name) => name.includes('PRIVATE'))) return;
     const section = text.slice(from, to);
-    findLooseLines(section, from, findings);
+    findLooseLines(section, bytes.subarray(from), from, findings);
     if (closed?.includes('PRIVATE')) findLastLine(section, from, findings);
   };
   eachMatch(ARMOUR_OR_HUNK, text, ({ 0: whole, 1: edge, 2: name, index }) => {

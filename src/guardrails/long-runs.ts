@@ -1,29 +1,40 @@
-const TOKEN_CHARACTER = Uint8Array.from({ length: 128 }, (_, code) =>
+const TOKEN_CHARACTER = Uint8Array.from({ length: 256 }, (_, code) =>
   Number(/[\w.+/=%~-]/.test(String.fromCharCode(code))),
 );
+const REUSED_BYTES = 128 * 1024;
 
-function isTokenCharacter(code: number): boolean {
-  return code < 128 && TOKEN_CHARACTER[code] === 1;
+/**
+ * Gives the low byte of each character of a text, valid until the next call. Bytes are read twice as
+ * fast as a string. A wide character may pass for a token's, so patterns must still run on the text.
+ */
+export function createLowBytes(): (text: string) => Buffer {
+  const reused = Buffer.allocUnsafeSlow(REUSED_BYTES);
+  return (text) => {
+    if (text.length > REUSED_BYTES) return Buffer.from(text, 'latin1');
+    reused.write(text, 'latin1');
+    return reused;
+  };
 }
 
 /**
- * Visits each run of at least `shortest` characters that a token or key could be made of. It looks
- * at the far end of each possible run first, and so skips most of an ordinary text unread.
+ * Where the next run of at least `shortest` characters that a token or key could be made of starts,
+ * or -1. It looks at the far end of each possible run first, and so skips most of a text unread.
  */
-export function eachLongRun(
-  text: string,
-  shortest: number,
-  visit: (start: number, end: number) => void,
-): void {
-  let start = 0;
-  while (start + shortest <= text.length) {
+export function nextLongRun(bytes: Buffer, from: number, to: number, shortest: number): number {
+  // In the bundle a module's constant is a variable, which a loop would look up at every turn.
+  const isToken = TOKEN_CHARACTER;
+  for (let start = from; start + shortest <= to;) {
     let at = start + shortest - 1;
-    while (at >= start && isTokenCharacter(text.charCodeAt(at))) at--;
-    if (at < start) {
-      at = start + shortest;
-      while (at < text.length && isTokenCharacter(text.charCodeAt(at))) at++;
-      visit(start, at);
-    }
+    while (at >= start && isToken[bytes[at]!] === 1) at--;
+    if (at < start) return start;
     start = at + 1;
   }
+  return -1;
+}
+
+export function runEnd(bytes: Buffer, from: number, to: number): number {
+  const isToken = TOKEN_CHARACTER;
+  let at = from;
+  while (at < to && isToken[bytes[at]!] === 1) at++;
+  return at;
 }

@@ -45,9 +45,10 @@ function readKey(text: string, from: number, state: KeyState, findings: Finding[
 }
 
 /** Finds the bodies of private keys. The BEGIN and END lines, and any prefix, stay visible. */
-export function findPrivateKeys(text: string, state: KeyState, findings: Finding[]): void {
+export function findPrivateKeys(text: string, before: KeyState | undefined, findings: Finding[]): void {
+  if (!before?.patience && !mayBeginKey(text)) return;
+  const state = before ?? outsideKey();
   BEGIN.lastIndex = readKey(text, 0, state, findings);
-  if (!mayBeginKey(text)) return;
   while (BEGIN.test(text)) {
     state.patience = PATIENCE;
     state.column = -1;

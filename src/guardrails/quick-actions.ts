@@ -1,5 +1,8 @@
-/** A line that some release of GitLab could take for a command. `//` and `/usr/bin` are not. */
-const COMMAND = /^\/\w+(?:\s|$)/;
+/**
+ * A line that some release of GitLab could take for a command. `//` and `/usr/bin` are not.
+ * With these flags the Kelvin sign is a `k`, as it is for GitLab.
+ */
+const COMMAND = /^\/\w+(?:\s|$)/iu;
 /** Markup that GitLab's parsers delimit otherwise than CommonMark: it may swallow a fence's start. */
 const DISPUTED = /^\s*(?:<|>>>)|```|~~~/;
 const FRONT_MATTER = /^\s*(?:---|\+\+\+|;;;)/;

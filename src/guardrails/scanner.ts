@@ -2,10 +2,11 @@ import { lineEnd, markersIn, merged, secretAt, type Finding } from './findings.t
 import { findHiddenCharacters } from './hidden-characters.ts';
 import { findHtmlComments } from './html-comments.ts';
 import { findKeyFragments } from './key-fragments.ts';
+import { createLowBytes } from './long-runs.ts';
 import { compilePattern } from './patterns.ts';
-import { findPrivateKeys, outsideKey, type KeyState } from './private-keys.ts';
+import { findPrivateKeys, type KeyState } from './private-keys.ts';
 import type { MaskRule } from './rules.ts';
-import { findTokens } from './tokens.ts';
+import { findTokens, SHORTEST_TOKEN } from './tokens.ts';
 import { findUrlPasswords } from './url-passwords.ts';
 
 export type TextKind = 'plain' | 'prose' | 'fragment';
@@ -59,17 +60,18 @@ export function createScanner(rules: MaskRule[], ownSecrets: string[]): Scanner 
     .map((line) => line.trim())
     .filter((line) => line.length >= SHORTEST_OWN_SECRET && !line.startsWith('-----'));
   const configured = [...[...new Set(ownLines)].map(ownSecretFinder), ...rules.map(ruleFinder)];
+  const lowBytes = createLowBytes();
 
-  return (text, kind, keyState = outsideKey()) => {
+  return (text, kind, keyState) => {
     let findings: Finding[] = [];
     for (const find of configured) find(text, findings);
     if (findings.length > 0) findings = outsideMarkers(text, findings);
-    findTokens(text, findings);
+    if (text.length >= SHORTEST_TOKEN) findTokens(text, lowBytes(text), findings);
     findUrlPasswords(text, findings);
     findPrivateKeys(text, keyState, findings);
     findHiddenCharacters(text, findings);
     if (kind === 'prose') findHtmlComments(text, findings);
-    if (kind === 'fragment') findKeyFragments(text, findings);
+    if (kind === 'fragment') findKeyFragments(text, lowBytes(text), findings);
     return merged(findings);
   };
 }

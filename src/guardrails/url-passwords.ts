@@ -1,7 +1,7 @@
-import { eachMatch, secretAt, type Finding } from './findings.ts';
+import { secretAt, type Finding } from './findings.ts';
 
 // The password runs to the authority's last `@`, as URL parsers read it.
-const CREDENTIALS = /:\/\/[^\s:/?#"'`<>[\]\\]{0,200}:([^\s/?#"'`<>\\]{1,500})@(?=[\w[${%])/g;
+const CREDENTIALS = /:\/\/[^\s:/?#"'`<>[\]\\]{0,200}:([^\s/?#"'`<>\\]{1,500})@(?=[\w[${%])/y;
 
 const VARIABLE = /^[$%:]\(?[A-Za-z_]\w*\)?[%s]?$|^\$\d$|[{}]|^\$\(|^[[(].*[\])]$|\[masked:|^@\w+@$/;
 const FILLER = /^(?:[*x.…_-]+|\d{1,5},.*)$/i;
@@ -14,9 +14,12 @@ function isPlaceholder(password: string): boolean {
 }
 
 export function findUrlPasswords(text: string, findings: Finding[]): void {
-  if (!text.includes('@') || !text.includes('://')) return;
-  eachMatch(CREDENTIALS, text, ({ 0: whole, 1: password = '', index }) => {
-    const end = index + whole.length - 1;
-    if (!isPlaceholder(password)) findings.push(secretAt(end - password.length, end, 'url-password'));
-  });
+  if (!text.includes('@')) return;
+  for (let at = text.indexOf('://'); at >= 0; at = text.indexOf('://', at + 1)) {
+    CREDENTIALS.lastIndex = at;
+    const password = CREDENTIALS.exec(text)?.[1];
+    if (password === undefined || isPlaceholder(password)) continue;
+    const end = CREDENTIALS.lastIndex - 1;
+    findings.push(secretAt(end - password.length, end, 'url-password'));
+  }
 }

@@ -31,6 +31,22 @@ describe('tokens', () => {
     ['huggingface-token', 'h' + 'f_' + alnum(34)],
     ['sendgrid-key', ['SG', alnum(22), alnum(43)].join('.')],
     ['vault-token', 'hv' + 's.' + alnum(90)],
+    ['aws-secret', 'AB' + 'SK' + btoa('BedrockAPIKey-' + alnum(80))],
+    ['aws-secret', 'bedrock-' + 'api-key-' + btoa('bedrock.amazonaws.com/?' + alnum(80))],
+    ['google-key', 'GOC' + 'SPX-' + alnum(28)],
+    ['slack-token', 'xw' + 'fp-1234567890-' + alnum(24)],
+    ['stripe-key', 'rk' + '_prod_' + alnum(24)],
+    ['stripe-key', 'wh' + 'sec_' + alnum(32)],
+    ['huggingface-token', 'api' + '_org_' + alnum(34)],
+    ['docker-token', 'dckr' + '_pat_' + alnum(27)],
+    ['digitalocean-token', 'do' + 'p_v1_' + '3fa9'.repeat(16)],
+    ['shopify-token', 'shp' + 'at_' + '3FA9'.repeat(8)],
+    ['rubygems-key', 'ruby' + 'gems_' + '3fa9'.repeat(12)],
+    ['grafana-token', 'gl' + 'sa_' + alnum(32) + '_3fa93fa9'],
+    ['grafana-token', 'gl' + 'c_' + btoa(`{"o":"1","k":"${alnum(60)}"}`)],
+    ['grafana-token', btoa(`{"k":"${alnum(32)}","n":"deploy","id":1}`)],
+    ['atlassian-token', 'ATA' + 'TT3' + alnum(186)],
+    ['age-key', 'AGE-SECRET' + '-KEY-1' + alnum(58).toUpperCase()],
     ['private-key', btoa(keyLines().join('\n'))],
   ])('%s %#', (kind, token) => {
     for (const around of ['@', 'a = "@";', 'one\\n@\\n', '\x1b[32m@\x1b[0m', '?t%3D@&u', 'ключ @.']) {
@@ -44,6 +60,10 @@ describe('tokens', () => {
     ['AccountName=a;AccountKey=@;x', 'azure-key', base64(86) + '=='],
     ['https://a.test/b?sv=1&sig=@&x', 'azure-key', alnum(43) + '%3D'],
     ['Cookie: _gitlab_session=@;', 'gitlab-session', alnum(32)],
+    ['https://git.test/a.atom?feed_token=@&b', 'gitlab-token', alnum(20)],
+    ['config.settings.aws_session_token: "@"', 'aws-secret', base64(99) + '1'],
+    ['https://hooks.slack.com/services/@', 'slack-webhook', `T${alnum(10)}/B${alnum(10)}/${alnum(24)}`],
+    ['https://hooks.slack.com/triggers/@', 'slack-webhook', `T${alnum(10)}/7012345678901/${alnum(32)}`],
     ['postgres://app:@' + '\u0040db/shop', 'url-password', 'h4nter@2'],
     ['redis://:@' + '\u0040cache', 'url-password', 'pa$$w0rd'],
   ])('keeps the label in %s', (around, kind, secret) => {
@@ -55,6 +75,18 @@ describe('tokens', () => {
       const before = 'ab '.repeat(30).slice(0, offset);
       expect(guard.mask(before + 'AK' + 'IA' + 'Q3EGRZ7XW2MBN5KD')).toBe(`${before}[masked:aws-key]`);
     }
+  });
+
+  test('finds tokens side by side, among wide letters and at the end of a text of any size', () => {
+    const both = (token: string) => `日本語${token}б,${token}`;
+    for (const before of ['', 'я'.repeat(50), 'a '.repeat(100_000)]) {
+      expect(guard.mask(before + both(gitlabToken()))).toBe(before + both('[masked:gitlab-token]'));
+    }
+  });
+
+  test('wide letters with the low bytes of a token are no token', () => {
+    const wide = gitlabToken().replace(/./g, (letter) => String.fromCharCode(0x400 + letter.charCodeAt(0)));
+    expect(guard.mask(wide)).toBe(wide);
   });
 
   test.each([

@@ -80,6 +80,15 @@ test('a stream gives the same result however it is cut', () => {
   fc.assert(property, runs);
 });
 
+test('the pieces that the key masker skips can be masked a line at a time', () => {
+  const property = fc.property(file, (lines) => {
+    const masker = guard.keyMasker();
+    const shown = lines.map((line) => masker(Buffer.from(line)) ?? guard.mask(line));
+    expect(shown.join('')).toBe(guard.mask(lines.join('')));
+  });
+  fc.assert(property, runs);
+});
+
 test('no edit brings a secret into view', () => {
   const property = fc.property(file, fc.nat(), fc.nat(60), word, (lines, from, length, inserted) => {
     const text = lines.join('');

@@ -10,6 +10,7 @@ test.each([
   ['a\r\n\r/MERGE now\r\n/usr/bin', 'a\n\\/MERGE now\n\\/usr/bin'],
   [`${F}\n/close`, `${F}\n\\/close`],
   ['~~~\n/close\n~~~', '~~~\n\\/close\n~~~'],
+  [`<a>\n\n${F}\n/loc\u212a\n${F}`, `<a>\n\n${F}\n\\/loc\u212a\n${F}`],
   [`<div>\n${F}\n\n/close\n${F}`, `<div>\n${F}\n\n\\/close\n${F}`],
   [`${F}\`\n${F}\n/close\n// a\n${F}\``, `${F}\`\n${F}\n\\/close\n// a\n${F}\``],
   [`>>>\n${F}\n>>>\n/close\n${F}`, `>>>\n${F}\n>>>\n\\/close\n${F}`],
