@@ -58,9 +58,9 @@ describe('merge requests', () => {
     const pinned = await propose('reviewed', {
       'list.txt': lines.toSpliced(4, 1, 'new\n', 'newer\n').join(''),
     });
-    expect(await scratch.ok('get_merge_request', { project: pinned.project, iid: pinned.iid })).toContain(
-      'newer',
-    );
+    const read = await scratch.ok('get_merge_request', { project: pinned.project, iid: pinned.iid });
+    expect(read).toContain('6+newer');
+    expect([field(read, 'sha'), field(read, 'missing')]).toEqual([pinned.sha.slice(0, 12), undefined]);
     const comments = [
       { line: 6, body: 'added' },
       { old_line: 5, body: 'removed' },

@@ -59,7 +59,9 @@ test('a large diff is paged by 30, collapsed and cut', async () => {
     { diff: '', too_large: true },
   ]);
   expect((await api('GET', `${path}/changes`)).overflow).toBe(true);
-  expect((await api('GET', `${path}/raw_diffs`)).match(/^diff --git/gm)).toHaveLength(1003);
+  const raw = await api('GET', `${path}/changes?access_raw_diffs=true`);
+  expect([raw.changes.length, raw.overflow]).toEqual([1000, false]);
+  expect(raw.changes.slice(0, 2)).toMatchObject([{ collapsed: false }, { diff: '', too_large: true }]);
 });
 
 test('each blocker shows in turn, and merging is refused as GitLab refuses it', async () => {
@@ -88,9 +90,10 @@ test('each blocker shows in turn, and merging is refused as GitLab refuses it', 
     await refused('PUT', 'merge', { sudo: 'dev' }),
     await refused('PUT', 'merge', { sha: 'old' }),
   ]).toEqual([401, 409]);
+  await api('PUT', path, { squash: true });
   const merged = await api('PUT', `${path}/merge`, {
     sha: head,
-    squash: true,
+    squash: false,
     should_remove_source_branch: true,
   });
   expect(git('rev-parse', 'main', 'main^2')).toBe(

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { roundTrips } from '../../bench/wide/round-trips.ts';
 import { mergeRequestDelays } from '../../sandbox/gitlab/collaboration/merge-status.ts';
 import { addPipeline } from '../../sandbox/gitlab/delivery/setup.ts';
 import { allPages, field, rows, stable, tokensIn } from '../support/replies.ts';
@@ -6,7 +7,7 @@ import { useStack } from '../support/stack.ts';
 import { lines, newProject } from './merge-requests-fixture.ts';
 
 const stack = useStack({ company: false });
-const ONE = /merge_requests\/\d+$/;
+const CHANGES = /\/changes$/;
 const all = (pages: string[], pattern: RegExp) =>
   [...pages.join('\n').matchAll(pattern)].map((match) => match[1]);
 const manyFiles = (count: number, length: number) =>
@@ -150,7 +151,7 @@ describe('list_merge_requests', () => {
     });
     expect(await stack.ok('list_merge_requests', { project: request.on.project })).toContain('4|Bare');
     stack.gitlab.faults.add({
-      path: ONE,
+      path: CHANGES,
       reply: { status: 200, body: { iid: 1, author: null, diff_refs: null } },
     });
     stack.gitlab.faults.add({
@@ -168,7 +169,17 @@ describe('get_merge_request', () => {
     expect(await stack.fails('get_merge_request', { iid: 12 })).toContain('project is missing');
     expect(stack.gitlab.requests).toEqual([]);
     const { project } = await newProject(stack.gitlab);
-    expect(await stack.fails('get_merge_request', { project, iid: '!12' })).toContain('no merge request !12');
+    const calls = {
+      get_merge_request: {},
+      list_threads: {},
+      review_merge_request: { sha: 'abcdef1', summary: 'Fine' },
+      apply_suggestions: { sha: 'abcdef1', suggestions: [1] },
+    };
+    for (const [tool, args] of Object.entries(calls)) {
+      // The threads' 404 comes first.
+      stack.gitlab.faults.add({ path: /\/12(?:\/changes)?$/, delayMs: 50 });
+      expect(await stack.fails(tool, { project, iid: '!12', ...args })).toContain('no merge request !12');
+    }
   });
 
   test('without approvals the rest is returned', async () => {
@@ -200,7 +211,7 @@ describe('get_merge_request', () => {
     const request = await (await newProject(stack.gitlab)).open({ a: 'first\n' });
     let pushed = '';
     stack.gitlab.faults.add({
-      path: '/diffs',
+      path: CHANGES,
       before: async () => (pushed = await request.push({ a: 'second\n' })),
     });
     const text = await stack.ok('get_merge_request', request.on);
@@ -208,11 +219,21 @@ describe('get_merge_request', () => {
     expect(text).toContain('1+second');
   });
 
-  test('the diff does not wait for the threads', async () => {
-    const request = await (await newProject(stack.gitlab)).open({ a: 'first\n' });
-    const asked = new Promise<void>((before) => stack.gitlab.faults.add({ path: '/diffs', before }));
-    stack.gitlab.faults.add({ path: '/discussions', before: () => asked });
-    expect(await stack.ok('get_merge_request', request.on)).toContain('1+first');
+  test('any page of the diff, and of the threads, takes one round trip', async () => {
+    const request = await (await newProject(stack.gitlab)).open(manyFiles(70, 25));
+    const cursor = field(await stack.ok('get_merge_request', request.on), 'cursor');
+    for (const part of [{}, { cursor }, { path: 'f/9.txt' }]) {
+      const read = () => stack.ok('get_merge_request', { ...request.on, ...part });
+      expect(await roundTrips(stack.gitlab, read)).toBe(1);
+    }
+    expect(await roundTrips(stack.gitlab, () => stack.ok('list_threads', request.on))).toBe(1);
+  });
+
+  test("a patch that GitLab's pages collapse is shown, unless the whole diff is too large to take", async () => {
+    const request = await (await newProject(stack.gitlab)).open({ a: 'small\n', b: lines(3000) });
+    expect(await stack.ok('get_merge_request', request.on)).toContain('1+line 1');
+    stack.gitlab.faults.add({ path: CHANGES, transform: () => ({ padding: 'x'.repeat(17 * 2 ** 20) }) });
+    expect(await stack.ok('get_merge_request', request.on)).toMatch(/1\+small[^]*GitLab left this diff out/);
   });
 
   test('a diff that is not ready is waited for, and never looks empty', async () => {
@@ -224,7 +245,7 @@ describe('get_merge_request', () => {
     expect(await stack.ok('get_merge_request', request.on)).toContain('1+ready');
     const refs = { base_sha: null, start_sha: null, head_sha: null };
     stack.gitlab.faults.add({
-      path: ONE,
+      path: CHANGES,
       transform: (json) => ({ ...json, state: 'closed', diff_refs: refs }),
     });
     const text = await stack.ok('get_merge_request', request.on);
@@ -234,10 +255,13 @@ describe('get_merge_request', () => {
 
   test.each(['2+', '3'])('a collapsed file and a list short of %s files are reported', async (count) => {
     const request = await (await newProject(stack.gitlab)).open({ a: '1', b: '2' });
-    stack.gitlab.faults.add({ path: ONE, transform: (json) => ({ ...json, changes_count: count }) });
     stack.gitlab.faults.add({
-      path: '/diffs',
-      transform: ([a, b]) => [{ ...a, diff: '', collapsed: true }, b],
+      path: CHANGES,
+      transform: ({ changes: [a, b], ...json }) => ({
+        ...json,
+        changes_count: count,
+        changes: [{ ...a, diff: '', collapsed: true }, b],
+      }),
     });
     const text = await stack.ok('get_merge_request', request.on);
     expect(text).toContain('GitLab left this diff out');

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
+import { roundTrips } from '../../bench/wide/round-trips.ts';
 import { pairOf } from '../../src/tools/merge-requests/positions.ts';
 import { diffLines } from '../../src/tools/repository/diffs.ts';
 import { field, rows, stable } from '../support/replies.ts';
@@ -51,20 +52,8 @@ describe('review_merge_request', () => {
       comments: spots.map(([spot], index) => ({ ...spot, body: `${index}\r\n/close` })),
     });
     expect(stable(text)).toMatchInlineSnapshot(`
-      "sha: <sha>
+      "posted: every comment and the summary
       url: https://gitlab.test/team/shop-N/-/merge_requests/1
-      comments:
-      path|line|old_line|result|thread
-      cart.ts|11||posted|<sha>
-      cart.ts||30|posted|<sha>
-      cart.ts|13||posted|<sha>
-      cart.ts|1||posted|<sha>
-      cart.ts|22||posted|<sha>
-      cart.ts|61||posted|<sha>
-      b&c.ts|2||posted|<sha>
-      b&c.ts||2|posted|<sha>
-      gone.ts||1|posted|<sha>
-      (summary)|||posted|
       notes: Lines that begin with "/" were escaped: they read the same, and no quick action ran."
     `);
 
@@ -74,11 +63,30 @@ describe('review_merge_request', () => {
       const { position } = notes.find(({ body }: any) => body.startsWith(`${index}\n`));
       expect(position).toMatchObject({ old_path, old_line, new_line, head_sha: request.sha });
     }
-    expect(notes.at(-1)).toMatchObject({
+    expect(notes.find(({ position }: any) => !position)).toMatchObject({
       resolvable: false,
       body: expect.stringContaining('Nearly there.\n\\/merge'),
     });
     expect((await request.api('GET')).state).toBe('opened');
+  });
+
+  test('one round trip reads, and one posts', async () => {
+    const request = await proposed();
+    await stack.ok('get_merge_request', request.on);
+    const comments = [11, 12, 13].map((line) => ({ path: 'cart.ts', line, body: 'Hm' }));
+    const review = () => stack.ok('review_merge_request', { ...request.pinned, summary: 'Fine', comments });
+    expect(await roundTrips(stack.gitlab, review)).toBe(2);
+    expect(await request.comments()).toHaveLength(4);
+  });
+
+  test('a push after the check leaves a comment on the commit that was read', async () => {
+    const request = await proposed();
+    stack.gitlab.faults.add({ method: 'POST', before: () => request.push({ 'cart.ts': lines(70, 'x') }) });
+    const comments = [{ path: 'cart.ts', line: 13, body: 'Hm' }];
+    await stack.ok('review_merge_request', { ...request.pinned, comments });
+    expect(await request.comments()).toMatchObject([
+      { position: { head_sha: request.sha, old_line: 11, new_line: 13 } },
+    ]);
   });
 
   test('every comment is checked before any is posted', async () => {
@@ -113,7 +121,7 @@ describe('review_merge_request', () => {
   test('a head that has moved, before or during the call, is refused', async () => {
     const request = await proposed();
     const comments = [{ path: 'cart.ts', line: 11, body: 'Hm' }];
-    stack.gitlab.faults.add({ path: '/diffs', before: () => request.push({ 'cart.ts': lines(70) }) });
+    stack.gitlab.faults.add({ path: '/changes', before: () => request.push({ 'cart.ts': lines(70) }) });
     expect(await stack.fails('review_merge_request', { ...request.pinned, comments })).toContain('has moved');
     expect(await stack.fails('review_merge_request', { ...request.pinned, summary: 'Fine' })).toContain(
       'has moved',
@@ -123,7 +131,7 @@ describe('review_merge_request', () => {
 
   test('a review that half landed is finished by sending it again, also twice at once', async () => {
     const request = await proposed();
-    const comments = [1, 2, 3, 4, 5, 6, 6].map((line) => ({
+    const comments = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 11].map((line) => ({
       path: 'cart.ts',
       line,
       body: 'Same words\r\nhere ',
@@ -131,18 +139,10 @@ describe('review_merge_request', () => {
     const review = { ...request.pinned, summary: 'Done', comments };
     stack.gitlab.faults.add({ method: 'POST', skip: 3, reply: { status: 502, body: 'Bad gateway' } });
     const first = await stack.fails('review_merge_request', review);
-    expect(results(first).sort()).toEqual([
-      'not sent',
-      'not sent',
-      'not sent',
-      'posted',
-      'posted',
-      'posted',
-      'unknown',
-    ]);
+    expect(results(first).sort()).toEqual(['not sent', 'not sent', ...Array(9).fill('posted'), 'unknown']);
     const again = await Promise.all([1, 2].map(() => stack.ok('review_merge_request', review)));
-    expect(again.flatMap(results).filter((result) => result === 'posted')).toHaveLength(4);
-    expect(await request.comments()).toHaveLength(7);
+    expect(again.flatMap(results).filter((result) => result === 'posted')).toHaveLength(3);
+    expect(await request.comments()).toHaveLength(12);
   });
 
   test('a lost reply is looked up, and the same words on another commit are posted', async () => {
@@ -153,10 +153,11 @@ describe('review_merge_request', () => {
       comments: [{ path: 'cart.ts', line: 11, body: 'Hm' }],
     };
     stack.gitlab.faults.add({ method: 'POST', times: 2, drop: 'after' });
-    expect(results(await stack.ok('review_merge_request', review))).toEqual(['posted', 'posted']);
+    expect(await stack.ok('review_merge_request', review)).toContain('every comment and the summary');
     expect(stack.writes()).toHaveLength(2);
     const sha = await request.push({ 'cart.ts': lines(12, 'other') });
-    expect(results(await stack.ok('review_merge_request', { ...review, sha }))).toEqual(['posted', 'posted']);
+    await stack.ok('review_merge_request', { ...review, sha });
+    expect(await request.comments()).toHaveLength(4);
   });
 
   test("a line's other number is the one that git gives it", async () => {

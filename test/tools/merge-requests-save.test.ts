@@ -1,4 +1,5 @@
 import { describe, expect, test, vi } from 'vitest';
+import { roundTrips } from '../../bench/wide/round-trips.ts';
 import { field, stable, tokensIn } from '../support/replies.ts';
 import { useStack } from '../support/stack.ts';
 import { lines, newProject } from './merge-requests-fixture.ts';
@@ -73,6 +74,14 @@ describe('save_merge_request', () => {
     expect(await stack.fails('save_merge_request', { ...request.on, source: 'other' })).toContain(
       'cannot change',
     );
+  });
+
+  test('names are looked up beside the merge request, but stored text is read last', async () => {
+    const { on } = await (await newProject(stack.gitlab)).open({ a: '1' });
+    await stack.ok('get_merge_request', on);
+    const trips = (change: object) => roundTrips(stack.gitlab, () => save({ ...on, ...change }));
+    expect(await trips({ reviewers: ['bob'] })).toBe(2);
+    expect(await trips({ assignees: ['bob'], append: 'More.' })).toBe(3);
   });
 
   test('a description never loses text that was not seen', async () => {

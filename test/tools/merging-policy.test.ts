@@ -55,7 +55,7 @@ test('under path rules, what cannot be checked is refused', async () => {
   for (const count of ['1+', '2', null]) {
     for (const tool of ['merge_merge_request', 'rebase_merge_request']) {
       stack.gitlab.faults.add({
-        path: /merge_requests\/1$/,
+        path: '/changes',
         transform: (json) => ({ ...json, changes_count: count }),
       });
       expect(await as.paths.fails(tool, pinned)).toContain('cannot list every file');
@@ -65,7 +65,7 @@ test('under path rules, what cannot be checked is refused', async () => {
     'without auto_merge',
   );
   await shop.push({ other: '1' }, 'release');
-  stack.gitlab.faults.add({ path: '/diffs', before: () => api('PUT', '', { target_branch: 'release' }) });
+  stack.gitlab.faults.add({ path: '/changes', before: () => api('PUT', '', { target_branch: 'release' }) });
   expect(await as.paths.fails('merge_merge_request', pinned)).toContain('target has changed');
   expect(stack.writes()).toEqual([]);
 });

@@ -1,4 +1,5 @@
 import { describe, expect, test, vi } from 'vitest';
+import { roundTrips } from '../../bench/wide/round-trips.ts';
 import { addPipeline, finishPipeline } from '../../sandbox/gitlab/delivery/setup.ts';
 import { field, stable } from '../support/replies.ts';
 import { useStack } from '../support/stack.ts';
@@ -48,7 +49,8 @@ test('nobody approves their own work through the shared token', async () => {
   const author = await stack.server.as({ sub: 'x', email: 'admin@example.com', email_verified: true });
   expect(await author.fails('approve_merge_request', pinned)).toContain('your own merge request');
   expect(stack.writes()).toEqual([]);
-  await (await stack.server.as({ sub: 'bob' })).ok('approve_merge_request', pinned);
+  const bob = await stack.server.as({ sub: 'bob', email: 'bob@example.com', email_verified: true });
+  expect(await roundTrips(stack.gitlab, () => bob.ok('approve_merge_request', pinned))).toBe(2);
 });
 
 test('every tool refuses a head that has moved', async () => {

@@ -1,12 +1,11 @@
 import { commitEntity } from '../entities/commits.ts';
-import { type FileDiff, limitDiff, readDiff } from '../git/diff.ts';
+import { type FileDiff, limitDiff } from '../git/diff.ts';
 import { log } from '../git/history.ts';
-import { type Call, type Json, plainText } from '../http/call.ts';
-import { found } from '../http/errors.ts';
+import type { Call, Json } from '../http/call.ts';
 import { paginate } from '../http/paging.ts';
 import type { Router } from '../http/router.ts';
 import { mergeRequestDetail, storedDiff } from './merge-request-entity.ts';
-import { findMergeRequest, MERGE_REQUEST } from './merge-requests.ts';
+import { findMergeRequest, MERGE_REQUEST, show } from './merge-requests.ts';
 import { isPreparing } from './merge-status.ts';
 import type { DiffVersion, MergeRequest } from './records.ts';
 
@@ -48,6 +47,17 @@ async function commitsOf(
   );
 }
 
+/** `access_raw_diffs` only stops the collapsing: the files are still the stored ones. */
+async function withChanges(call: Call, request: MergeRequest): Promise<Json> {
+  const { files, overflow } = await storedDiff(request);
+  const raw = call.params.boolean('access_raw_diffs');
+  return {
+    ...(await mergeRequestDetail(call, request)),
+    changes: isPreparing(request) ? [] : present(call, raw ? files : collapsed(files)),
+    overflow: !raw && overflow,
+  };
+}
+
 export function diffRoutes(api: Router): void {
   const route = (path: string, handler: (call: Call, request: MergeRequest) => unknown): void =>
     api.get(`${MERGE_REQUEST}/${path}`, (call) => handler(call, findMergeRequest(call)));
@@ -56,20 +66,7 @@ export function diffRoutes(api: Router): void {
     const files = isPreparing(request) ? [] : (await storedDiff(request)).files;
     return present(call, collapsed(paginate(call, files, MAX_FILES_A_PAGE)));
   });
-  route('changes', async (call, request) => {
-    const [{ base, head }] = request.versions;
-    const { files, overflow } = call.params.boolean('access_raw_diffs')
-      ? { files: await readDiff(request.project.repository, base, head), overflow: false }
-      : await storedDiff(request).then((stored) => ({ ...stored, files: collapsed(stored.files) }));
-    return {
-      ...(await mergeRequestDetail(call, request)),
-      changes: isPreparing(request) ? [] : present(call, files),
-      overflow,
-    };
-  });
-  route('raw_diffs', (_call, { project, versions: [{ base, head }] }) =>
-    plainText(project.repository.stream(['diff', '--full-index', '--find-renames=30%', base, head])),
-  );
+  api.get(`${MERGE_REQUEST}/changes`, (call) => show(call, withChanges));
   route('commits', async (call, request) =>
     paginate(call, isPreparing(request) ? [] : await commitsOf(call, request, request.versions[0])),
   );
@@ -80,15 +77,4 @@ export function diffRoutes(api: Router): void {
       ),
     ),
   );
-  route('versions/:version_id', async (call, request) => {
-    const version = found(
-      request.versions.find(({ id }) => id === call.params.integer('version_id')),
-      'Version',
-    );
-    return {
-      ...(await versionEntity(request, version)),
-      commits: await commitsOf(call, request, version),
-      diffs: present(call, (await storedDiff(request, version)).files),
-    };
-  });
 }

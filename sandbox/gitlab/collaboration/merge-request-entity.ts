@@ -100,8 +100,6 @@ export async function mergeRequestDetail(call: Call, request: MergeRequest): Pro
   const ready = !isPreparing(request);
   const pipeline = pipelineOf(request);
   const size = ready ? (await storedDiff(request)).size : '0';
-  // Read before the rest, so that a rebase that ends meanwhile is never reported with its old head.
-  const { rebasing } = request;
   return {
     ...(await mergeRequestBasic(call, request)),
     subscribed: request.author === user,
@@ -117,7 +115,7 @@ export async function mergeRequestDetail(call: Call, request: MergeRequest): Pro
       ({ author, merge }) => merge && author === request.author,
     ),
     user: { can_merge: canMerge(user, request) },
-    ...(params.boolean('include_rebase_in_progress') && { rebase_in_progress: rebasing }),
+    ...(params.boolean('include_rebase_in_progress') && { rebase_in_progress: request.rebasing }),
     ...(params.boolean('include_diverged_commits_count') && {
       diverged_commits_count: await divergedCommits(request),
     }),

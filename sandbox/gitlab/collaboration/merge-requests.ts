@@ -128,12 +128,13 @@ async function update(call: Call): Promise<Json> {
   return mergeRequestDetail(call, request);
 }
 
-async function show(call: Call): Promise<Json> {
+/** One reply shows one state of the merge request, whatever is pushed while it is made. */
+export async function show(call: Call, present = mergeRequestDetail): Promise<Json> {
   const request = findMergeRequest(call);
   await continueAutoMerge(call.gitlab, request);
-  const entity = await mergeRequestDetail(call, request);
+  const loaded = { ...request, preparing: { ...request.preparing } };
   if (request.preparing.reads > 0) request.preparing.reads--;
-  return entity;
+  return present(call, loaded);
 }
 
 export function mergeRequestRoutes(api: Router, gitlab: Instance): void {
@@ -146,7 +147,7 @@ export function mergeRequestRoutes(api: Router, gitlab: Instance): void {
     );
   }
   api.post('/projects/:id/merge_requests', create);
-  api.get(MERGE_REQUEST, show);
+  api.get(MERGE_REQUEST, (call) => show(call));
   api.put(MERGE_REQUEST, update);
   gitlab.refListeners.push((push) => followPush(gitlab, push));
   gitlab.searchScopes.set('merge_requests', {

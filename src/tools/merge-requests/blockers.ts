@@ -21,19 +21,12 @@ const BLOCKERS = new Map([
   ['merge_time', 'it may not be merged before a set time: wait, or merge with auto_merge'],
 ]);
 
-/** Releases before 15.6 have only `merge_status`. */
-const OLD_STATUSES = new Map([
-  ['can_be_merged', 'mergeable'],
-  ['cannot_be_merged', 'conflict'],
-]);
-
 /** GitLab names one blocker at a time, so the others that its reply reveals are added. */
 export function blockersOf(mergeRequest: MergeRequest, approvals?: Approvals): string[] {
-  const status =
-    mergeRequest.detailed_merge_status ?? OLD_STATUSES.get(mergeRequest.merge_status ?? '') ?? 'unchecked';
+  const status = mergeRequest.detailed_merge_status ?? 'unchecked';
   const statuses = [
     status !== 'mergeable' && status,
-    (mergeRequest.draft ?? mergeRequest.work_in_progress) && 'draft_status',
+    mergeRequest.draft && 'draft_status',
     // GitLab sets it for a branch without commits too.
     mergeRequest.has_conflicts && status !== 'commits_status' && 'conflict',
     mergeRequest.blocking_discussions_resolved === false && 'discussions_not_resolved',

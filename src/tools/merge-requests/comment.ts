@@ -49,7 +49,11 @@ function inThread(project: Project, subject: Subject, thread: string, { notes }:
 }
 
 /** After a lost reply, only a note newer than all that were there can be this one. */
-async function post(context: ProjectContext, { endpoint, before, read }: Place, text: string): Promise<Note> {
+async function post(
+  context: ProjectContext,
+  { endpoint, before, read }: Place,
+  text: string,
+): Promise<Note & { isRepeat?: true }> {
   const body = await context.postable(text, { signed: true });
   const newest = before.reduce((most, { id }) => Math.max(most, id ?? Infinity), 0);
   const last = before.filter(({ system }) => !system).sort((a, b) => (b.id ?? 0) - (a.id ?? 0))[0];
@@ -60,7 +64,7 @@ async function post(context: ProjectContext, { endpoint, before, read }: Place, 
     last.author?.id === (await posterId(context))
   ) {
     context.note(ALREADY_POSTED);
-    return last;
+    return { ...last, isRepeat: true };
   }
   return writeOnce(context.project.rest.post<Note>(endpoint, { body }), async () => {
     const [notes, poster] = await Promise.all([read(), posterId(context)]);
@@ -108,15 +112,15 @@ async function write(
   const place = thread ? inThread(project, subject, thread, discussion) : await topLevel(project, subject);
   const note = body ? await post(context, place, body) : undefined;
 
-  const changed = subjectName(subject);
+  const changed = note && !note.isRepeat ? subjectName(subject) : undefined;
   const data = {
     posted: note && (thread ? 'reply' : 'comment'),
     url: subjectUrl(context, subject) + (note?.id ? `#note_${note.id}` : ''),
   };
-  if (!thread || resolve === undefined || (!resolve && !status)) return { changed: note && changed, data };
+  if (!thread || resolve === undefined || (!resolve && !status)) return { changed, data };
   try {
     await setResolved(project, subject, thread, resolve);
-    return { changed, data: { ...data, status: resolve ? 'resolved' : 'open' } };
+    return { changed: subjectName(subject), data: { ...data, status: resolve ? 'resolved' : 'open' } };
   } catch (error) {
     if (!note || !(error instanceof CodedError)) throw error;
     const next = 'The reply was posted. To finish, send thread and resolve again, without body.';

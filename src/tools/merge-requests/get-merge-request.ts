@@ -1,10 +1,8 @@
 import { z } from 'zod';
-import { hasCode } from '../../errors.ts';
 import { costOf } from '../../gate/render.ts';
 import { type Fields, prose, type Reply } from '../../gate/reply.ts';
 import { CONTENT_TOKENS, cutToFit } from '../../gate/tokens.ts';
 import { type ProjectContext, projectTool } from '../../gate/tool.ts';
-import { at } from '../../gitlab/endpoint.ts';
 import type { Guard } from '../../guardrails/guardrails.ts';
 import { paging } from '../inputs.ts';
 import { DESCRIPTION_TOKENS, descriptionVersion } from '../issues/description.ts';
@@ -13,13 +11,14 @@ import { listPage, pagerOf } from '../paging.ts';
 import { cleanPath } from '../repository/paths.ts';
 import { ifAny, ifSet, shortSha } from '../views.ts';
 import { blockersOf } from './blockers.ts';
-import { filePager, FILES_PER_PAGE, hasDiff, readPrepared } from './changes.ts';
+import { readChanged } from './changes.ts';
 import { diffPage } from './diff-page.ts';
 import {
   type Approvals,
   approvers,
   type MergeRequest,
   mergeRequestNumber,
+  readApprovals,
   readMergeRequest,
   urlOf,
 } from './merge-request.ts';
@@ -71,13 +70,11 @@ async function threadsWithin(
 
 async function overview(context: ProjectContext, iid: number): Promise<Fields> {
   const { project, guard } = context;
-  const prepared = readPrepared(project, iid);
-  const [mergeRequest, origin, firstPage, approvals, discussions] = await Promise.all([
-    prepared,
-    prepared.then((read) => originOf(context, read)),
-    // Not sooner: a diff is known to be this head's only between two reads of the merge request.
-    prepared.then((read) => (hasDiff(read) ? filePager(project, iid)(undefined, FILES_PER_PAGE) : undefined)),
-    unless(project.rest.get<Approvals>(at`merge_requests/${iid}/approvals`)),
+  const reading = readChanged(project, iid);
+  const [mergeRequest, origin, approvals, discussions] = await Promise.all([
+    reading,
+    reading.then((read) => originOf(context, read)),
+    unless(readApprovals(project, iid)),
     unless(project.rest.all<Discussion>(discussionsAt({ on: 'merge_request', iid }), {}, MOST_THREADS)),
   ]);
   const { description, sha } = mergeRequest;
@@ -97,9 +94,9 @@ async function overview(context: ProjectContext, iid: number): Promise<Fields> {
   const threads = async (tokens: number): Promise<Fields> =>
     discussions ? threadsWithin(tokens, discussions, sha, guard) : { threads: 'unavailable to this user' };
   const left = CONTENT_TOKENS - costOf(heading);
-  const tokens = left - costOf(await threads(THREAD_TOKENS));
-  const diff = await diffPage(context, mergeRequest, { iid, path: '', tokens, firstPage });
-  return { ...heading, ...diff, ...(await threads(left - costOf(diff))) };
+  const few = await threads(THREAD_TOKENS);
+  const diff = await diffPage(mergeRequest, guard, { tokens: left - costOf(few) });
+  return { ...heading, ...diff, ...(few.more_threads ? await threads(left - costOf(diff)) : few) };
 }
 
 async function restOfDescription(mergeRequest: MergeRequest, cursor: string, guard: Guard): Promise<Fields> {
@@ -124,15 +121,9 @@ export const getMergeRequest = projectTool({
     const path = cleanPath(typed);
     if (cursor?.startsWith(DESCRIPTION_CURSOR))
       return { data: await restOfDescription(await readMergeRequest(project, iid), cursor, guard) };
-    if (!path && !cursor) {
-      const data = await overview(context, iid).catch((error: unknown) => {
-        if (hasCode(error, 'conflict')) return overview(context, iid);
-        throw error;
-      });
-      return { data };
-    }
-    const mergeRequest = await readPrepared(project, iid);
-    const diff = await diffPage(context, mergeRequest, { iid, path, cursor, tokens: CONTENT_TOKENS });
-    return { data: { iid, sha: shortSha(mergeRequest.sha), ...diff } };
+    if (!path && !cursor) return { data: await overview(context, iid) };
+    const mergeRequest = await readChanged(project, iid);
+    const diff = await diffPage(mergeRequest, guard, { path, cursor });
+    return { data: { sha: shortSha(mergeRequest.sha), ...diff } };
   },
 });

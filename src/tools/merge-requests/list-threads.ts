@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import type { Reply } from '../../gate/reply.ts';
 import { projectTool } from '../../gate/tool.ts';
-import { LARGEST_PAGE } from '../../gitlab/rest.ts';
+import { LARGEST_PAGE, type Pager } from '../../gitlab/rest.ts';
 import { paging } from '../inputs.ts';
 import { listPage } from '../paging.ts';
 import { shortSha } from '../views.ts';
-import { readMergeRequest } from './merge-request.ts';
+import { existing, type MergeRequest, readMergeRequest } from './merge-request.ts';
 import { subjectKind, subjectNumber, subjectOf, subjectUrl } from './subject.ts';
-import { discussionsOf, statusOf, threadRows } from './threads.ts';
+import { type Discussion, discussionsOf, statusOf, threadRows } from './threads.ts';
 
 export const listThreads = projectTool({
   name: 'list_threads',
@@ -17,10 +17,20 @@ export const listThreads = projectTool({
   input: { iid: subjectNumber, on: subjectKind.optional(), resolved: z.boolean().optional(), ...paging },
   async run(args, context): Promise<Reply> {
     const { project, guard } = context;
+    const { iid } = args;
     const subject = subjectOf(context, args);
-    const head = subject.on === 'issue' ? undefined : (await readMergeRequest(project, subject.iid)).sha;
+    const threads = discussionsOf(project, subject);
+    let head: MergeRequest['sha'];
+    const besideHead: Pager<Discussion> = async (position, perPage) => {
+      const [page, now] = await Promise.all([
+        existing(project, iid, threads(position, perPage)),
+        head ?? readMergeRequest(project, iid).then(({ sha }) => sha),
+      ]);
+      head = now;
+      return page;
+    };
     const { rows, next } = await listPage(
-      discussionsOf(project, subject),
+      subject.on === 'issue' ? threads : besideHead,
       args,
       (each) =>
         args.resolved === undefined || args.resolved === (statusOf(each) === 'resolved')

@@ -5,6 +5,7 @@ import type { ProjectContext } from '../../gate/tool.ts';
 import { at, type Query } from '../../gitlab/endpoint.ts';
 import type { Loose } from '../../gitlab/rest.ts';
 import { commitSha, numbered } from '../inputs.ts';
+import { unless } from '../outcomes.ts';
 import { incompleteReply } from '../repository/commits.ts';
 import { shortSha } from '../views.ts';
 
@@ -19,7 +20,6 @@ export type MergeRequest = Loose<{
   description: string;
   state: string;
   draft: boolean;
-  work_in_progress: boolean;
   author: User;
   assignees: User[];
   reviewers: User[];
@@ -32,7 +32,6 @@ export type MergeRequest = Loose<{
   diff_refs: { base_sha: string; start_sha: string; head_sha: string };
   changes_count: string;
   head_pipeline: { id: number; project_id: number; status: string; sha: string; ref: string };
-  merge_status: string;
   detailed_merge_status: string;
   has_conflicts: boolean;
   blocking_discussions_resolved: boolean;
@@ -45,7 +44,6 @@ export type MergeRequest = Loose<{
   rebase_in_progress: boolean;
   diverged_commits_count: number;
   updated_at: string;
-  web_url: string;
 }>;
 
 export type Approvals = Loose<{ approvals_left: number; approved_by: { user: User }[] }>;
@@ -67,13 +65,22 @@ export function approvers(approvals: Approvals | undefined): string[] {
   return usernames(approvals?.approved_by?.flatMap((approval) => approval?.user ?? []));
 }
 
-export async function readMergeRequest(project: Project, iid: number, query?: Query): Promise<MergeRequest> {
-  const found = await project.rest.find<MergeRequest>(at`merge_requests/${iid}`, query);
+/** For any read of a merge request, so that of several at once it does not matter which fails first. */
+export async function existing<Read>(project: Project, iid: number, read: Promise<Read>): Promise<Read> {
+  const found = await unless(read, 'not_found');
   if (found) return found;
   throw new CodedError(
     'not_found',
     `${project.path} has no merge request !${iid}. list_merge_requests shows those that it has.`,
   );
+}
+
+export function readMergeRequest(project: Project, iid: number, query?: Query): Promise<MergeRequest> {
+  return existing(project, iid, project.rest.get(at`merge_requests/${iid}`, query));
+}
+
+export function readApprovals(project: Project, iid: number): Promise<Approvals> {
+  return project.rest.get(at`merge_requests/${iid}/approvals`);
 }
 
 /** GitLab does much in the background. Reads again after each pause, until `isDone` or the pauses end. */

@@ -47,8 +47,8 @@ export async function openMergeRequest(
     });
     return { mergeRequest, existed };
   } catch (error) {
-    const existing = hasCode(error, 'gitlab_refused') && error.facts.status === 409 && (await findOpen());
-    if (!existing) throw error;
-    return { mergeRequest: existing, existed: true };
+    const open = hasCode(error, 'gitlab_refused') && error.facts.status === 409 && (await findOpen());
+    if (!open) throw error;
+    return { mergeRequest: open, existed: true };
   }
 }

@@ -4,8 +4,7 @@ import { at } from '../../gitlab/endpoint.ts';
 import { didYouMean, quoted } from '../../spelling.ts';
 import { type DiffLine, diffLines, type FileDiff } from '../repository/diffs.ts';
 import { cleanPath } from '../repository/paths.ts';
-import { filesAsRead, listsEveryFile } from './changes.ts';
-import type { MergeRequest } from './merge-request.ts';
+import { type Changed, listsEveryFile, requireFiles } from './changes.ts';
 import type { Position } from './threads.ts';
 
 const MOST_PROBLEMS = 10;
@@ -76,17 +75,16 @@ function placerFor(
 /** GitLab's position for every spot, or an error that names those that have none. */
 export async function positionsOf(
   project: Project,
-  iid: number,
-  mergeRequest: MergeRequest,
+  mergeRequest: Changed,
   spots: readonly Spot[],
 ): Promise<Position[]> {
   if (spots.length === 0) return [];
-  const files = await filesAsRead(project, iid, mergeRequest);
+  const files = requireFiles(mergeRequest);
   const placers = new Map<FileDiff, ReturnType<typeof placerFor>>();
   const place = async (spot: Spot): Promise<Position | string> => {
     const path = cleanPath(spot.path);
     const file = files.find((each) => each.new_path === path) ?? files.find((each) => each.old_path === path);
-    if (!file && !listsEveryFile(mergeRequest, files.length))
+    if (!file && !listsEveryFile(mergeRequest, files))
       return "GitLab's incomplete diff does not list this file. Put the remark in summary";
     if (!file) {
       const near = didYouMean(

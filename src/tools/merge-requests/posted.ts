@@ -3,6 +3,7 @@ import type { Project } from '../../gate/project.ts';
 import type { Context } from '../../gate/tool.ts';
 import { tokenUser } from '../issues/me.ts';
 import { incompleteReply } from '../repository/commits.ts';
+import { existing } from './merge-request.ts';
 import { commentsIn, type Discussion, discussionsAt, type Note } from './threads.ts';
 
 const MOST_THREADS = 5000;
@@ -20,7 +21,11 @@ export async function everyComment(
   iid: number,
 ): Promise<{ note: Note; thread: Discussion }[]> {
   const endpoint = discussionsAt({ on: 'merge_request', iid });
-  const { items, complete } = await project.rest.all<Discussion>(endpoint, {}, MOST_THREADS);
+  const { items, complete } = await existing(
+    project,
+    iid,
+    project.rest.all<Discussion>(endpoint, {}, MOST_THREADS),
+  );
   if (complete) return items.flatMap((thread) => commentsIn(thread).map((note) => ({ note, thread })));
   throw new CodedError(
     'too_large',

@@ -6,14 +6,14 @@ import { asStored } from '../stored-text.ts';
 import { everyComment } from './posted.ts';
 import { type Discussion, discussionsAt, type Note, statusOf } from './threads.ts';
 
-const POSTED_AT_ONCE = 4;
+/** Few enough that a GitLab which has begun to refuse is soon left alone. */
+const POSTED_AT_ONCE = 10;
 
 /** An inline comment, or without a position the summary. */
 export type Remark = Pick<Note, 'body' | 'position'>;
 
 export interface Delivery extends Remark {
   result: 'posted' | 'already there' | 'already there, resolved' | 'refused' | 'unknown' | 'not sent';
-  thread?: Discussion['id'];
   error?: CodedError;
 }
 
@@ -33,20 +33,12 @@ export async function postedBy(
 }
 
 /** The summary is a plain comment: as a thread it could block the merge until someone resolved it. */
-async function send(project: Project, iid: number, { body, position }: Remark): Promise<Discussion> {
-  if (!position) return { notes: [await project.rest.post<Note>(at`merge_requests/${iid}/notes`, { body })] };
+function send(project: Project, iid: number, { body, position }: Remark): Promise<object> {
+  if (!position) return project.rest.post(at`merge_requests/${iid}/notes`, { body });
   return project.rest.post(discussionsAt({ on: 'merge_request', iid }), {
     body,
     position: { position_type: 'text', ...position },
   });
-}
-
-/** A few at a time, and the summary once all the others have landed. */
-function inBatches(deliveries: Delivery[]): Delivery[][] {
-  const inline = deliveries.filter(({ position }) => position);
-  const batches: Delivery[][] = [];
-  while (inline.length > 0) batches.push(inline.splice(0, POSTED_AT_ONCE));
-  return [...batches, deliveries.filter(({ position }) => !position)];
 }
 
 /** Posts each remark that is not among the `earlier` ones, once, and stops at a failure. */
@@ -60,14 +52,16 @@ export async function deliver(
   const deliveries = [...distinct].map(([key, remark]): Delivery => {
     const thread = earlier.get(key);
     if (!thread) return { ...remark, result: 'not sent' };
-    const result = statusOf(thread) === 'resolved' ? 'already there, resolved' : 'already there';
-    return { ...remark, result, thread: thread.id };
+    return {
+      ...remark,
+      result: statusOf(thread) === 'resolved' ? 'already there, resolved' : 'already there',
+    };
   });
   const post = async (delivery: Delivery): Promise<void> => {
     const look = async (): Promise<Discussion | undefined> =>
       (await postedBy(project, iid, user)).get(keyOf(delivery));
     try {
-      delivery.thread = (await writeOnce(send(project, iid, delivery), look)).id;
+      await writeOnce(send(project, iid, delivery), look);
       delivery.result = 'posted';
     } catch (error) {
       if (!(error instanceof CodedError)) throw error;
@@ -75,7 +69,9 @@ export async function deliver(
       delivery.result = hasCode(error, 'outcome_unknown') ? 'unknown' : 'refused';
     }
   };
-  for (const batch of inBatches(deliveries.filter(({ result }) => result === 'not sent'))) {
+  const unsent = deliveries.filter(({ result }) => result === 'not sent');
+  while (unsent.length > 0) {
+    const batch = unsent.splice(0, POSTED_AT_ONCE);
     await Promise.all(batch.map(post));
     if (batch.some(({ error }) => error)) break;
   }

@@ -1,14 +1,14 @@
 import { z } from 'zod';
 import { CodedError } from '../../errors.ts';
-import type { Reply } from '../../gate/reply.ts';
+import type { Fields, Reply } from '../../gate/reply.ts';
 import { type ProjectContext, projectTool } from '../../gate/tool.ts';
 import { markdown } from '../inputs.ts';
 import { shortSha } from '../views.ts';
-import { readPrepared } from './changes.ts';
+import { readChanged, readPrepared } from './changes.ts';
 import { pinned, pinnedHead, urlOf } from './merge-request.ts';
 import { positionsOf } from './positions.ts';
 import { posterId } from './posted.ts';
-import { deliver, postedBy, type Remark } from './remarks.ts';
+import { deliver, type Delivery, postedBy, type Remark } from './remarks.ts';
 
 const lineNumber = z.number().int().min(1).optional();
 
@@ -23,15 +23,25 @@ const commentInput = z
 
 const input = { ...pinned, summary: markdown.optional(), comments: z.array(commentInput).max(50).optional() };
 
+function deliveryRow({ position: place, result }: Delivery): Fields {
+  return {
+    path: place?.new_path ?? '(summary)',
+    line: place?.new_line,
+    old_line: place?.new_line ? undefined : place?.old_line,
+    result,
+  };
+}
+
 async function review(
   context: ProjectContext,
   { iid, sha, summary, comments = [] }: z.output<z.ZodObject<typeof input>>,
 ): Promise<Reply> {
   const { project, postable } = context;
   const user = posterId(context);
-  const placing = readPrepared(project, iid).then(async (mergeRequest) => ({
+  const read = comments.length > 0 ? readChanged : readPrepared;
+  const placing = read(project, iid).then(async (mergeRequest) => ({
     head: pinnedHead(mergeRequest, sha),
-    positions: await positionsOf(project, iid, mergeRequest, comments),
+    positions: await positionsOf(project, mergeRequest, comments),
   }));
   const [{ head, positions }, earlier] = await Promise.all([placing, postedBy(project, iid, user)]);
 
@@ -44,22 +54,24 @@ async function review(
 
   const deliveries = await deliver(project, iid, remarks, { earlier, user });
   const failure = deliveries.find(({ error }) => error)?.error;
+  const posted = deliveries.filter(({ result }) => result === 'posted').length;
+  const outcome =
+    posted === deliveries.length
+      ? {
+          posted: [comments.length > 0 && 'every comment', summary && 'the summary']
+            .filter(Boolean)
+            .join(' and '),
+        }
+      : { comments: deliveries.map(deliveryRow) };
   return {
-    changed: deliveries.some(({ result }) => result === 'posted') ? `merge request !${iid}` : undefined,
+    changed: posted > 0 ? `merge request !${iid}` : undefined,
     commit: head,
     failed: !!failure,
     data: {
       error: failure?.message,
       next: failure && 'Send the same review again to finish: no comment is posted twice.',
-      sha: shortSha(head),
+      ...outcome,
       url: urlOf(project, iid),
-      comments: deliveries.map(({ position: place, result, thread }) => ({
-        path: place?.new_path ?? '(summary)',
-        line: place?.new_line,
-        old_line: place?.new_line ? undefined : place?.old_line,
-        result,
-        thread,
-      })),
     },
   };
 }

@@ -130,9 +130,13 @@ function nextTitle({ title, draft }: Args, stored: MergeRequest): string | undef
 
 async function change(context: ProjectContext, iid: number, args: Args): Promise<Reply> {
   const { project } = context;
-  const names = await resolveNames(context, args);
-  // Last, so that a colleague's edit has the least time to come between.
-  const stored = await readMergeRequest(project, iid);
+  const naming = resolveNames(context, args);
+  const read = (): Promise<MergeRequest> => readMergeRequest(project, iid);
+  // Text that is built on the stored one is read last, so that a colleague's edit has the least time to come between.
+  const rewrites = [args.draft, args.title, args.description, args.edits, args.append].some(
+    (each) => each !== undefined,
+  );
+  const [names, stored] = await Promise.all([naming, rewrites ? naming.then(read) : read()]);
   if (args.source && args.source !== stored.source_branch)
     throw new CodedError(
       'invalid_argument',

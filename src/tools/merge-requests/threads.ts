@@ -48,7 +48,7 @@ export interface Subject {
 const PART_TOKENS = 1500;
 
 export function discussionsAt({ on, iid }: Subject): Endpoint {
-  return at`${`${on}s`}/${iid}/discussions`;
+  return at`${on}s/${iid}/discussions`;
 }
 
 export function discussionsOf(project: Project, subject: Subject): Pager<Discussion> {

@@ -3,8 +3,7 @@ import { CodedError, hasCode } from '../../errors.ts';
 import { signatureOf } from '../../gate/caller.ts';
 import type { Reply } from '../../gate/reply.ts';
 import { type Context, projectTool } from '../../gate/tool.ts';
-import { at } from '../../gitlab/endpoint.ts';
-import { findMe, sharesToken } from '../issues/me.ts';
+import { findMe, type Person, sharesToken } from '../issues/me.ts';
 import {
   type Approvals,
   approvers,
@@ -12,6 +11,7 @@ import {
   type MergeRequest,
   pinned,
   pinnedHead,
+  readApprovals,
   readMergeRequest,
   urlOf,
 } from '../merge-requests/merge-request.ts';
@@ -20,9 +20,11 @@ import { unless, writeOnce } from '../outcomes.ts';
 import { shortSha } from '../views.ts';
 
 /** Behind a shared token GitLab cannot see that an author approves their own work. */
-async function assertNotTheAuthor(context: Context, { author, description }: MergeRequest): Promise<void> {
-  if (!sharesToken(context)) return;
-  const me = await findMe(context);
+function assertNotTheAuthor(
+  context: Context,
+  me: Person | undefined,
+  { author, description }: MergeRequest,
+): void {
   if (!(me && me.id === author?.id) && !description?.includes(`for \`${signatureOf(context.caller)}\`.`))
     return;
   throw new CodedError(
@@ -39,16 +41,18 @@ export const approveMergeRequest = projectTool({
   input: { ...pinned, revoke: z.boolean().optional() },
   async run({ iid, sha, revoke = false }, context): Promise<Reply> {
     const { project } = context;
-    const read = (): Promise<Approvals> => project.rest.get(at`merge_requests/${iid}/approvals`);
-    const [mergeRequest, before, user] = await Promise.all([
+    const read = (): Promise<Approvals> => readApprovals(project, iid);
+    const onBehalf = !revoke && sharesToken(context);
+    const [mergeRequest, before, user, me] = await Promise.all([
       readMergeRequest(project, iid),
       unless(read()),
       posterId(context),
+      onBehalf ? findMe(context) : undefined,
     ]);
     assertOpen(mergeRequest);
     // Taking an approval back is safe at any commit.
     const head = revoke ? undefined : pinnedHead(mergeRequest, sha);
-    if (!revoke) await assertNotTheAuthor(context, mergeRequest);
+    if (onBehalf) assertNotTheAuthor(context, me, mergeRequest);
     if (!before) {
       throw new CodedError(
         'feature_unavailable',
@@ -78,8 +82,7 @@ export const approveMergeRequest = projectTool({
     };
     const wasDone = isDone(before);
     const after = wasDone ? before : await write();
-    if (!revoke && sharesToken(context))
-      context.note("The approval is that of this server's shared GitLab user, not your own.");
+    if (onBehalf) context.note("The approval is that of this server's shared GitLab user, not your own.");
     return {
       changed: wasDone ? undefined : `approval of merge request !${iid}`,
       commit: head,

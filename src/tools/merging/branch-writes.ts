@@ -2,8 +2,8 @@ import { CodedError } from '../../errors.ts';
 import type { Project } from '../../gate/project.ts';
 import type { ProjectContext } from '../../gate/tool.ts';
 import { type ChangedFile, refuseUnlisted } from '../repository/changed-files.ts';
-import { filesAsRead, listsEveryFile } from '../merge-requests/changes.ts';
-import { headMoved, type MergeRequest, sourceProject } from '../merge-requests/merge-request.ts';
+import { diffVersion, listsEveryFile, readChanged, requireFiles } from '../merge-requests/changes.ts';
+import { headMoved, type MergeRequest, pinnedHead, sourceProject } from '../merge-requests/merge-request.ts';
 import { type Branch, findBranch, incompleteReply } from '../repository/commits.ts';
 
 export interface Source {
@@ -11,14 +11,18 @@ export interface Source {
   branch: string;
 }
 
-/** Every file that the merge request changes, or a refusal. */
+/** Every file that the merge request changes, as it was read, or a refusal. */
 export async function everyFile(
   project: Project,
   iid: number,
   mergeRequest: MergeRequest,
 ): Promise<ChangedFile[]> {
-  const files = await filesAsRead(project, iid, mergeRequest);
-  const isComplete = mergeRequest.changes_count != null && listsEveryFile(mergeRequest, files.length);
+  const now = await readChanged(project, iid);
+  const files = requireFiles(now);
+  pinnedHead(now, mergeRequest.sha ?? '');
+  if (diffVersion(now) !== diffVersion(mergeRequest) || now.target_branch !== mergeRequest.target_branch)
+    throw new CodedError('conflict', 'The target has changed just now. Read the merge request again.');
+  const isComplete = now.changes_count != null && listsEveryFile(now, files);
   if (isComplete && files.every((file) => file.old_path && file.new_path)) return files as ChangedFile[];
   return refuseUnlisted('the merge request');
 }
