@@ -54,7 +54,7 @@ export const SECTIONS = {
     MCP_OAUTH_READ_SCOPE: { type: scopeName, default: 'gitlab.read', about: 'The scope for reading, as clients must ask for it.' },
     MCP_OAUTH_WRITE_SCOPE: { type: scopeName, default: 'gitlab.write', about: 'The scope for changes.' },
     MCP_OAUTH_DESTRUCTIVE_SCOPE: { type: scopeName, default: 'gitlab.destructive', about: 'The scope for destructive changes.' },
-        MCP_OAUTH_LOGIN_ACCESS: { type: oneOf('read', 'write', 'destructive'), default: 'read', about: 'The class that a login asks for at once, for providers and clients that cannot ask for more later.' },
+    MCP_OAUTH_LOGIN_ACCESS: { type: oneOf('read', 'write', 'destructive'), default: 'read', about: 'The class that a login asks for at once, for providers and clients that cannot ask for more later.' },
     MCP_OAUTH_GROUPS_CLAIM: { type: text, default: 'groups', about: "The claim that lists a person's groups." },
     MCP_CHALLENGE_ON_CONNECT: { type: flag, default: 'false', about: 'Ask for a token on every MCP request, for clients that only log in after a first 401.' },
     MCP_STATUS_200_AGENTS: { type: listOf(text.toLowerCase()), default: 'openai-mcp', about: 'User-Agent prefixes that get refusals with status 200, as ChatGPT is reported to need; none for no client.' },

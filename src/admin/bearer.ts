@@ -1,7 +1,8 @@
-import { decodeJwt } from 'jose';
+import { decodeJwt } from 'jose/jwt/decode';
 import { createAccessTokens } from '../auth/access-tokens.ts';
 import { digestOf } from '../auth/api-keys.ts';
-import { stringsOf } from '../auth/groups.ts';
+import { bearerOf } from '../auth/authenticator.ts';
+import { audiencesOf, namesOf } from '../auth/claims.ts';
 import { invalidToken } from '../auth/refusal.ts';
 import { resourceOf, scopesOf } from '../config.ts';
 import type { Principal } from '../principal.ts';
@@ -25,14 +26,12 @@ export function createBearerCheck({
     onDiscovered: (found) => net.admit(found),
     log,
   });
-  const resource = resourceOf(config);
-  const assistants = [resource, new URL(resource).href, ...(config.MCP_OAUTH_AUDIENCE ?? [])];
+  const assistants = [...namesOf(resourceOf(config)), ...(config.MCP_OAUTH_AUDIENCE ?? [])];
 
   return async (header) => {
-    const token = header.trim().replace(/^bearer\s+/i, '');
+    const token = bearerOf(header);
     const principal = await tokens.check(token, digestOf(token));
-    const claims = decodeJwt(token);
-    if ([...stringsOf(claims.aud), ...stringsOf(claims.resource)].some((name) => assistants.includes(name))) {
+    if (audiencesOf(decodeJwt(token)).some((name) => assistants.includes(name))) {
       throw invalidToken(
         `This token is also good for the MCP endpoint, so an assistant may hold it. Get one for ${url} alone.`,
       );

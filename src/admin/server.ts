@@ -1,16 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { Server } from 'node:http';
-import formbody from '@fastify/formbody';
 import helmet from '@fastify/helmet';
 import Fastify from 'fastify';
-import { createActions } from './actions.ts';
-import { apiRoutes } from './api.ts';
-import { createJournals } from './journal.ts';
 import { createMetrics } from './metrics.ts';
 import type { AdminOptions } from './options.ts';
-import { pageRoutes } from './page/routes.ts';
 import { STYLE_HASH } from './page/style.ts';
-import { createSessions } from './sessions.ts';
 
 const MAX_BODY_BYTES = 64 * 1024;
 
@@ -58,14 +52,7 @@ export async function serveAdmin(listener: Server, options: AdminOptions): Promi
   const metrics = createMetrics(options);
   app.get('/metrics', async (_, reply) => reply.type(metrics.contentType).send(await metrics.metrics()));
 
-  if (config.ADMIN_OAUTH_CLIENT_ID) {
-    const journals = createJournals(options);
-    const sessions = createSessions(options, journals);
-    const perform = createActions(options, journals);
-    await app.register(formbody);
-    for (const routes of [apiRoutes, pageRoutes]) {
-      await app.register(async (part) => routes(part, options, sessions, perform));
-    }
-  }
+  // Many deployments serve only the metrics.
+  if (config.ADMIN_OAUTH_CLIENT_ID) await (await import('./routes.ts')).adminRoutes(app, options);
   await app.ready();
 }

@@ -2,7 +2,7 @@ import { randomUUID, timingSafeEqual } from 'node:crypto';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { LRUCache } from 'lru-cache';
 import { digestOf } from '../auth/api-keys.ts';
-import { groupsOf, stringsOf } from '../auth/groups.ts';
+import { personOf } from '../auth/person.ts';
 import { CodedError } from '../errors.ts';
 import { quoted } from '../spelling.ts';
 import { createBearerCheck } from './bearer.ts';
@@ -64,14 +64,10 @@ export function createSessions(options: AdminOptions, journals: Journals): Sessi
     beginLogin: (reply) => login.begin(reply),
     async finishLogin(request, reply) {
       const claims = await login.finish(request, reply);
-      const groups = groupsOf(claims, config.MCP_OAUTH_GROUPS_CLAIM);
-      const isVerified = [claims.email_verified, claims.xms_edov].some(
-        (flag) => flag === true || flag === 'true',
-      );
+      const { groups, ...person } = personOf(claims, config.MCP_OAUTH_GROUPS_CLAIM);
       const identity = {
         subject: claims.sub,
-        name: stringsOf([claims.name, claims.preferred_username])[0]?.slice(0, 100),
-        verifiedEmail: isVerified ? stringsOf(claims.email)[0] : undefined,
+        ...person,
         client: config.ADMIN_OAUTH_CLIENT_ID,
         // People can be in thousands of groups, and only those that give a role matter here.
         groups: groups.filter(

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { AuditRecord } from '../audit/audit.ts';
 import { readAudit } from '../audit/read.ts';
 import { isSignedKind } from '../audit/record.ts';
-import { stringsOf } from '../auth/groups.ts';
+import { stringsOf } from '../auth/person.ts';
 import type { ServerPolicy } from '../gate/rules.ts';
 import { word } from './inputs.ts';
 import type { AdminOptions } from './options.ts';

@@ -33,6 +33,8 @@ export function createAccessTokens(options: KeySetOptions & ClaimRules): AccessT
   async function verify(token: string, digest: string): Promise<Principal> {
     const jwt = await verifyJwt(token, options.issuer, keySet);
     const principal = principalOf(jwt);
+    // A client never sends a token again once it has a new one, so expired ones gather at the old end.
+    while ((cache.rvalues().next().value?.expiresAt ?? Infinity) <= Date.now()) cache.pop();
     cache.set(digest, { principal, expiresAt: Number(jwt.claims.exp) * 1000, keys: jwt.keys });
     return principal;
   }

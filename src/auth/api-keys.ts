@@ -4,6 +4,7 @@ import { CodedError } from '../errors.ts';
 import { ACCESS_CLASSES, classesNeededFor, type Access } from '../principal.ts';
 
 export const API_KEY_PREFIX = 'glmcp_';
+export const HASH_PREFIX = 'sha256:';
 
 export interface ApiKey {
   name: string;
@@ -15,7 +16,7 @@ export interface ApiKey {
 
 /** A fast hash is enough: the secrets are random, so there is nothing to guess. */
 export function digestOf(secret: string): string {
-  return `sha256:${hash('sha256', secret)}`;
+  return hash('sha256', secret);
 }
 
 /** A class is of no use without those before it, so a key that has one has them too. */
@@ -76,12 +77,14 @@ function parseKey(entry: unknown, label: string, code: 'invalid_argument' | 'inv
 }
 
 /** The secret is shown once and kept nowhere. */
-export function createApiKey(details: Omit<ApiKey, 'hash'>): { secret: string; key: ApiKey } {
+export function createApiKey(details: { name: string; scopes: string | Access[]; expires: Date }): {
+  secret: string;
+  key: ApiKey;
+} {
   const secret = API_KEY_PREFIX + randomBytes(32).toString('base64url');
-  const { name, scopes, expires } = details;
   return {
     secret,
-    key: parseKey({ name, scopes, expires, hash: digestOf(secret) }, 'The key', 'invalid_argument'),
+    key: parseKey({ ...details, hash: HASH_PREFIX + digestOf(secret) }, 'The key', 'invalid_argument'),
   };
 }
 

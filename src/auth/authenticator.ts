@@ -2,8 +2,8 @@ import { timingSafeEqual } from 'node:crypto';
 import type { Logger } from 'pino';
 import { CodedError } from '../errors.ts';
 import type { Access, Principal } from '../principal.ts';
-import { createAccessTokens } from './access-tokens.ts';
-import { API_KEY_PREFIX, digestOf, type ApiKey } from './api-keys.ts';
+import type { AccessTokens } from './access-tokens.ts';
+import { API_KEY_PREFIX, digestOf, HASH_PREFIX, type ApiKey } from './api-keys.ts';
 import type { ClaimRules } from './claims.ts';
 import type { Fetch } from './discovery.ts';
 import { invalidToken, quote } from './refusal.ts';
@@ -35,7 +35,7 @@ export interface Authenticator {
   ready(): Promise<void>;
 }
 
-function bearerOf(header = ''): string {
+export function bearerOf(header = ''): string {
   if (header.length > MAX_HEADER_LENGTH) {
     throw invalidToken(
       `The token is longer than ${MAX_HEADER_LENGTH} characters. Have the identity provider put fewer groups or claims in it.`,
@@ -53,31 +53,45 @@ function bearerOf(header = ''): string {
   return value.slice(scheme.length);
 }
 
+function principalOf({ name, scopes }: ApiKey): Principal {
+  return { kind: 'key', subject: `key:${name}`, keyName: name, groups: [], access: new Set(scopes) };
+}
+
 function createApiKeyCheck(currentKeys: AuthOptions['apiKeys']): (digest: string) => Principal {
   let indexed: readonly ApiKey[] | undefined;
-  let byDigest = new Map<string, ApiKey>();
+  // One principal for all of a key's calls, since the policy remembers its grants by identity.
+  let byDigest = new Map<string, { key: ApiKey; principal: Principal }>();
   return (digest) => {
     const keys = currentKeys();
     if (keys !== indexed) {
-      byDigest = new Map(keys.map((key) => [key.hash, key]));
+      byDigest = new Map(
+        keys.map((key) => [key.hash.slice(HASH_PREFIX.length), { key, principal: principalOf(key) }]),
+      );
       indexed = keys;
     }
-    const key = byDigest.get(digest);
-    if (!key) throw invalidToken('This API key is unknown or was revoked. Ask the operator for a new one.');
-    const { name, scopes, expires } = key;
+    const known = byDigest.get(digest);
+    if (!known) throw invalidToken('This API key is unknown or was revoked. Ask the operator for a new one.');
+    const { name, expires } = known.key;
     if (Date.now() >= expires.getTime()) {
       throw invalidToken(
         `The API key ${quote(name)} expired at ${expires.toISOString()}. Ask the operator for a new one.`,
       );
     }
-    return { kind: 'key', subject: `key:${name}`, keyName: name, groups: [], access: new Set(scopes) };
+    return known.principal;
   };
 }
 
 export function createAuthenticator(options: AuthOptions): Authenticator {
   const { mode, oauth, staticToken, fetch, onDiscovered, log } = options;
-  const accessTokens =
-    mode === 'oauth' && oauth ? createAccessTokens({ ...oauth, fetch, onDiscovered, log }) : undefined;
+  let accessTokens: AccessTokens | undefined;
+  // Only this mode needs jose.
+  const loading =
+    mode === 'oauth' && oauth
+      ? import('./access-tokens.ts').then(
+          ({ createAccessTokens }) =>
+            (accessTokens = createAccessTokens({ ...oauth, fetch, onDiscovered, log })),
+        )
+      : undefined;
   // Digests have one length, so the comparison does not reveal the token's either.
   const staticDigest = mode === 'static' && staticToken ? Buffer.from(digestOf(staticToken)) : undefined;
   const staticPrincipal: Principal = {
@@ -100,12 +114,13 @@ export function createAuthenticator(options: AuthOptions): Authenticator {
         );
       }
       if (accessTokens) return accessTokens.check(token, digest);
+      if (loading) return loading.then((loaded) => loaded.check(token, digest));
       throw invalidToken(
         "The bearer token is wrong. Send the value of the server's MCP_AUTH_TOKEN, or an API key.",
       );
     },
     async ready() {
-      await accessTokens?.ready();
+      await (await loading)?.ready();
     },
   };
 }

@@ -1,11 +1,8 @@
 import type { JWTPayload } from 'jose';
 import { ACCESS_CLASSES, type Access, type Principal } from '../principal.ts';
-import { groupsOf, stringsOf } from './groups.ts';
+import { firstText, MAX_NAME_LENGTH, personOf, stringsOf } from './person.ts';
 import { differByTrailingSlash, invalidToken, quote, withoutTrailingSlash } from './refusal.ts';
 import type { Jwt } from './signature.ts';
-
-/** OpenID Connect's limit for `sub`, which also bounds the other names that reach logs. */
-const MAX_NAME_LENGTH = 255;
 
 export interface ClaimRules {
   resource: string;
@@ -16,10 +13,13 @@ export interface ClaimRules {
   groupsClaim: string;
 }
 
-function firstText(...values: unknown[]): string | undefined {
-  return values.find(
-    (value): value is string => typeof value === 'string' && value !== '' && value.length <= MAX_NAME_LENGTH,
-  );
+export function audiencesOf(claims: JWTPayload): string[] {
+  return [...stringsOf(claims.aud), ...stringsOf(claims.resource)];
+}
+
+/** Clients send the resource as a parsed URL, which gives a bare origin a slash. */
+export function namesOf(resource: string): string[] {
+  return [resource, URL.parse(resource)?.href ?? resource];
 }
 
 /** Undefined when the token has no claim that could grant anything. */
@@ -78,8 +78,7 @@ export function createClaimReader({
   scopes,
   groupsClaim,
 }: ClaimRules): (jwt: Jwt) => Principal {
-  // Clients send the resource as a parsed URL, which gives a bare origin a slash.
-  const resourceNames = new Set([resource, URL.parse(resource)?.href ?? resource]);
+  const resourceNames = new Set(namesOf(resource));
   const accepted = new Set([...resourceNames, ...audiences]);
   // Entra drops the prefix of `api://id/gitlab.read`; Cognito adds its resource server as one.
   const spellings = (scope: string): string[] => [
@@ -101,7 +100,7 @@ export function createClaimReader({
   return (jwt) => {
     const { claims } = jwt;
     checkPurpose(jwt);
-    const named = [...stringsOf(claims.aud), ...stringsOf(claims.resource)];
+    const named = audiencesOf(claims);
     const held = scopesOf(claims);
     const isForUs = named.some((audience) => accepted.has(audience));
     const isForClientId = isForUs && !named.some((audience) => resourceNames.has(audience));
@@ -115,16 +114,11 @@ export function createClaimReader({
         `The token needs a "sub" claim of 1 to ${MAX_NAME_LENGTH} characters. Have the identity provider set it (in Keycloak, assign the "basic" client scope).`,
       );
     }
-    // Cognito can send the flag as text; Entra has a claim of its own.
-    const emailIsVerified =
-      claims.email_verified === true || claims.email_verified === 'true' || claims.xms_edov === true;
     return {
       kind: 'oauth',
       subject,
-      name: firstText(claims.name, claims.preferred_username, claims.username, claims.upn),
-      verifiedEmail: emailIsVerified ? firstText(claims.email) : undefined,
+      ...personOf(claims, groupsClaim),
       client: firstText(claims.client_id, claims.azp, claims.cid, claims.appid),
-      groups: groupsOf(claims, groupsClaim),
       access: new Set(
         classes.filter(({ names }) => names.some((name) => held?.includes(name))).map(({ access }) => access),
       ),

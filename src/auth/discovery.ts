@@ -56,21 +56,28 @@ export async function fetchDocument(url: string, fetch: Fetch): Promise<{ status
   }
 }
 
+/** A provider's documents can differ: this server wants OpenID Connect's, and MCP clients try RFC 8414's first. */
+type Reader = 'server' | 'client';
+
 /** OpenID Connect appends its well-known path to the issuer; RFC 8414 inserts one after the host. */
-function metadataUrls(issuer: string): Set<string> {
+function metadataUrls(issuer: string, reader: Reader): Set<string> {
   const { origin, pathname } = new URL(issuer);
   const path = withoutTrailingSlash(pathname);
-  return new Set([
-    `${origin}${path}/.well-known/openid-configuration`,
-    `${origin}/.well-known/oauth-authorization-server${path}`,
-    `${origin}/.well-known/openid-configuration${path}`,
-  ]);
+  const appended = `${origin}${path}/.well-known/openid-configuration`;
+  const inserted = ['oauth-authorization-server', 'openid-configuration'].map(
+    (name) => `${origin}/.well-known/${name}${path}`,
+  );
+  return new Set(reader === 'server' ? [appended, ...inserted] : [...inserted, appended]);
 }
 
 /** Finds the issuer's metadata, or throws `identity_unavailable` with the reason. */
-export async function discoverIssuer(issuer: string, fetch: Fetch): Promise<IssuerMetadata> {
+export async function discoverIssuer(
+  issuer: string,
+  fetch: Fetch,
+  reader: Reader = 'server',
+): Promise<IssuerMetadata> {
   const answers: string[] = [];
-  for (const url of metadataUrls(issuer)) {
+  for (const url of metadataUrls(issuer, reader)) {
     const { status, json } = await fetchDocument(url, fetch);
     const { data: metadata } = issuerMetadataSchema.safeParse(json);
     if (!metadata) {

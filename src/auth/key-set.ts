@@ -1,4 +1,5 @@
-import { createLocalJWKSet, type JWTVerifyGetKey } from 'jose';
+import type { JWTVerifyGetKey } from 'jose';
+import { createLocalJWKSet } from 'jose/jwks/local';
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import { CodedError, messageOf } from '../errors.ts';

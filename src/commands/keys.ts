@@ -1,7 +1,6 @@
 import { parseArgs } from 'node:util';
 import { createApiKey, formatApiKey } from '../auth/api-keys.ts';
 import { CodedError } from '../errors.ts';
-import type { Access } from '../principal.ts';
 import { whole } from '../setting-types.ts';
 
 const DAY_MS = 86_400_000;
@@ -23,9 +22,7 @@ export async function keysCreate(args: string[]): Promise<number> {
   if (days.error) throw new CodedError('invalid_argument', `--days ${days.error.issues[0]?.message}`);
 
   const expires = new Date((Math.ceil(Date.now() / DAY_MS) + days.data) * DAY_MS);
-  // createApiKey checks the names.
-  const scopes = values.scopes.split(/[\s,+]+/).filter(Boolean) as Access[];
-  const { secret, key } = createApiKey({ name, scopes, expires });
+  const { secret, key } = createApiKey({ name, scopes: values.scopes, expires });
   process.stdout.write(`The key, to send as a bearer token. It is shown only now:
 
 ${secret}

@@ -7,7 +7,11 @@ const MAX_SUBJECTS = 50_000;
 
 /** Counts a call in this process. Returns how many milliseconds the subject must wait, or 0. */
 export function createLimiter(callsPerMinute: number): (subject: string) => number {
-  const windows = new LRUCache<string, { calls: number; endsAt: number }>({ max: MAX_SUBJECTS });
+  // With `max`, the cache would allocate all its slots at the start.
+  const windows = new LRUCache<string, { calls: number; endsAt: number }>({
+    maxSize: MAX_SUBJECTS,
+    sizeCalculation: () => 1,
+  });
   return (subject) => {
     const now = performance.now();
     let window = windows.get(subject);

@@ -112,3 +112,17 @@ test('discovery falls back to RFC 8414 and names what is wrong', async () => {
   ).rejects.toThrow(/without TLS/);
   await expect(discoverIssuer(issuer, serving({}))).rejects.toThrow(/answered 404.*MCP_OAUTH_ISSUER/);
 });
+
+test('tokens that have expired leave the cache when new ones come', async () => {
+  const auth = authenticatorFor(idp.issuer);
+  const [brief, lasting] = [await idp.mint({ ...GOOD, exp: Date.now() / 1000 + 60 }), await longLived()];
+  const first = [await auth.check(brief), await auth.check(lasting)];
+  pass(100);
+  await auth.check(idp.mint({ ...GOOD, sub: 'bob' }));
+  // With the clock turned back, a token that was still cached would give the very same object.
+  pass(-100);
+  expect([(await auth.check(brief)) === first[0], (await auth.check(lasting)) === first[1]]).toEqual([
+    false,
+    true,
+  ]);
+});

@@ -40,6 +40,7 @@ test.each(['static', 'oauth'])('a key works in %s mode until it expires or is re
     groups: [],
     access: new Set(['read', 'write']),
   });
+  expect(await auth.check(secret)).toBe(await auth.check(secret));
   await expect(auth.check(key.hash)).rejects.toMatchObject({ code: 'invalid_token' });
   keys = [{ ...key, expires: new Date('2020-01-01') }];
   await expect(auth.check(secret)).rejects.toMatchObject(refusal('invalid_token', /"ci" expired at 2020/));

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { SignJWT, UnsecuredJWT } from 'jose';
 import { afterAll, expect, test } from 'vitest';
 import { startIdentityProvider } from '../../sandbox/identity/server.ts';
-import { groupsOf } from '../../src/auth/groups.ts';
+import { personOf } from '../../src/auth/person.ts';
 import { CodedError } from '../../src/errors.ts';
 import { authenticatorFor, GOOD, refusal, RESOURCE, SCOPES } from './setup.ts';
 
@@ -122,10 +122,22 @@ test('matches a prefixed scope by its short name, unless that is ambiguous', asy
 test('keeps an email only when it is verified', async () => {
   const emailWith = async (flags) =>
     (await auth.check(idp.mint({ ...GOOD, email: 'a@acme.example', ...flags }))).verifiedEmail;
-  for (const flags of [{ email_verified: true }, { email_verified: 'true' }, { xms_edov: true }]) {
+  for (const flags of [
+    { email_verified: true },
+    { email_verified: 'true' },
+    { xms_edov: true },
+    { xms_edov: 'true' },
+    { xms_edov: '1' },
+  ]) {
     expect(await emailWith(flags)).toBe('a@acme.example');
   }
-  for (const flags of [{}, { email_verified: 'false' }]) expect(await emailWith(flags)).toBeUndefined();
+  for (const flags of [
+    {},
+    { email_verified: 'false' },
+    { xms_edov: '0' },
+    { email_verified: false, xms_edov: true },
+  ])
+    expect(await emailWith(flags)).toBeUndefined();
 });
 
 test('a subject cannot pose as the static bearer or a key', async () => {
@@ -136,6 +148,7 @@ test('a subject cannot pose as the static bearer or a key', async () => {
 });
 
 test('finds groups under a URL or a dotted path', () => {
+  const groupsOf = (claims, name) => personOf(claims, name).groups;
   expect(groupsOf({ 'https://acme.example/groups': ['a', 7] }, 'https://acme.example/groups')).toEqual(['a']);
   expect(groupsOf({ realm_access: { roles: ['a'] } }, 'realm_access.roles')).toEqual(['a']);
   expect(groupsOf({ 'cognito:groups': ['a'] }, 'constructor.name')).toEqual([]);

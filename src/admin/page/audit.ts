@@ -1,4 +1,4 @@
-import { stringsOf } from '../../auth/groups.ts';
+import { stringsOf } from '../../auth/person.ts';
 import { WITHHELD } from '../explain.ts';
 import { scopeFor } from '../roles.ts';
 import { type ShownRecord, type Trail, VIEW_NAMES } from '../trail.ts';
