@@ -5,14 +5,17 @@ import type { Entry, Ledger } from './ledger.ts';
 /** One hash: an entry under each id, and a `revision` that every change replaces. */
 const KEY = 'gitlab-mcp:suspensions';
 
-/** Stores the offered entries that are newer than Valkey's, and returns the revision and all entries. */
+/**
+ * Stores the offered entries (an id, then its JSON) that are newer than Valkey's, and returns the revision
+ * and all entries. It does not use cjson, which refuses half a surrogate pair in an administrator's text.
+ */
 const MERGE = `
+local function version(entry) return tonumber(string.match(entry, '"version":(%d+)')) end
 local changed = redis.call('HEXISTS', KEYS[1], 'revision') == 0
-for i = 2, #ARGV do
-  local offered = cjson.decode(ARGV[i])
-  local stored = redis.call('HGET', KEYS[1], offered.id)
-  if not stored or cjson.decode(stored).version < offered.version then
-    redis.call('HSET', KEYS[1], offered.id, ARGV[i])
+for i = 2, #ARGV, 2 do
+  local stored = redis.call('HGET', KEYS[1], ARGV[i])
+  if not stored or version(stored) < version(ARGV[i + 1]) then
+    redis.call('HSET', KEYS[1], ARGV[i], ARGV[i + 1])
     changed = true
   end
 end
@@ -32,7 +35,7 @@ export function replicate(ledger: Ledger, client: Valkey): Replication {
   let catchingUp: { revision: string | null; done: Promise<void> } | undefined;
 
   async function publish(...drafts: Entry[]): Promise<void> {
-    const offered = [...ledger.entries(), ...drafts].map((entry) => JSON.stringify(entry));
+    const offered = [...ledger.entries(), ...drafts].flatMap((entry) => [entry.id, JSON.stringify(entry)]);
     try {
       const [revision, values] = (await client.call('EVAL', [MERGE, 1, KEY, randomUUID(), ...offered])) as [
         string,

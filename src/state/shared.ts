@@ -1,4 +1,4 @@
-import { RateLimiterRes, RateLimiterValkey } from 'rate-limiter-flexible';
+import { RateLimiterRedis, RateLimiterRes } from 'rate-limiter-flexible';
 import { CodedError } from '../errors.ts';
 import { Ledger } from './ledger.ts';
 import { assertNoWait, createLimiter, WINDOW_MS } from './limiter.ts';
@@ -16,7 +16,8 @@ export async function createSharedState(valkeyUrl: string, options: StateOptions
   const ledger = new Ledger();
   const replication = replicate(ledger, client);
   const countHere = createLimiter(callsPerMinute);
-  const sharedLimiter = new RateLimiterValkey({
+  // Its script runs on Valkey and on Redis. RateLimiterValkey's calls `server`, which Redis lacks.
+  const sharedLimiter = new RateLimiterRedis({
     storeClient: client,
     keyPrefix: 'gitlab-mcp:calls',
     points: callsPerMinute,
@@ -28,8 +29,8 @@ export async function createSharedState(valkeyUrl: string, options: StateOptions
 
   async function watch(): Promise<boolean> {
     try {
-      // A full or read-only Valkey answers reads, but counts no calls.
-      await Promise.all([replication.refresh(), client.set('gitlab-mcp:probe', '', 'PX', WATCH_MS)]);
+      // A Valkey that is full, read-only or limited by an ACL may answer reads and count no calls.
+      await Promise.all([replication.refresh(), sharedLimiter.penalty('probe')]);
       if (!healthy) log.info('Valkey is connected: rate limits and suspensions are shared.');
       healthy = true;
     } catch (error) {

@@ -44,7 +44,7 @@ export async function connectValkey(valkeyUrl: string, extraCa: string | undefin
     maxRetriesPerRequest: 0,
     retryStrategy: (attempt) => Math.min(attempt * 100, 1000),
     // After a failover, the same name leads to the new primary.
-    reconnectOnError: (error) => error.message.startsWith('READONLY'),
+    reconnectOnError: (error) => error.message.includes('READONLY'),
   });
 
   let connectionError: unknown;

@@ -113,6 +113,28 @@ test('a full Valkey counts as down', async () => {
   expect(a.logs.join()).toContain('OOM');
 });
 
+test('a Valkey that has become a replica counts as down', async () => {
+  const { a, command } = await twoReplicas();
+  await command('REPLICAOF', '127.0.0.1', (await valkeyWith()).port);
+  await expect.poll(() => a.logs.join(), { timeout: 30_000 }).toContain('is unavailable');
+  expect(await a.call(bobWrites)).toBe('state_unavailable');
+});
+
+test('a Valkey that refuses to count calls counts as down', async () => {
+  const { a, command } = await twoReplicas();
+  await command('ACL', 'SETUSER', 'default', '-incrby');
+  await becomes(a, 'down');
+});
+
+test('text that is not valid Unicode is shared and lifted like any other', async () => {
+  const { a, b } = await twoReplicas();
+  const odd = { ...suspension('person', 'ann\ud83d"version":1'), reason: 'cut \ud83d' };
+  await a.state.suspend(odd);
+  expect([await b.state.suspensions(), await a.call(bobWrites)]).toEqual([[odd], 'ok']);
+  await b.state.lift(odd);
+  expect(await a.state.suspensions()).toEqual([]);
+});
+
 test('TLS with a private CA and a password; the log explains a failure without the password', async () => {
   const authority = await createAuthority();
   const directory = mkdtempSync(join(tmpdir(), 'valkey-'));

@@ -1,4 +1,4 @@
-# One Valkey with no disk: it holds only counters and suspensions, and the servers keep serving without it.
+# One Valkey with no disk: the servers refill it after a restart. While it is down they refuse writes.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
