@@ -42,13 +42,8 @@ async function run(args: string[]): Promise<number> {
       'public-key': { type: 'string', multiple: true },
       partial: { type: 'boolean' },
       json: { type: 'boolean' },
-      help: { type: 'boolean', short: 'h' },
     },
   });
-  if (values.help) {
-    process.stdout.write(USAGE);
-    return 0;
-  }
   if (positionals.length === 0) throw new Error(`Name the log to verify.\n\n${USAGE}`);
   const keys = await Promise.all((values['public-key'] ?? []).map((file) => readFile(file, 'utf8')));
 

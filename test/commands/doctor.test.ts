@@ -111,6 +111,15 @@ test.each([
     /administrator's token/,
   ],
   [
+    'sudo under Admin Mode, without its scope',
+    () => {
+      const body = { message: '403 Forbidden - Must be admin to use sudo' };
+      stack.gitlab.faults.add({ path: /^\/user$/, skip: 1, reply: { status: 403, body } });
+      return { GITLAB_SUDO_ENABLED: 'true' };
+    },
+    /admin_mode/,
+  ],
+  [
     'a misspelt project',
     () => ({ GITLAB_ALLOWED_PROJECTS: 'acme/shpo' }),
     /acme\/shpo, which matches nothing/,
@@ -144,7 +153,11 @@ test.each([
     () => ({ MCP_OAUTH_JWKS_URI: `${stack.sandbox.identity.issuer}/certs` }),
     /MCP_OAUTH_JWKS_URI/,
   ],
-  ['an issuer without PKCE', () => issuerWith({}), /S256/],
+  [
+    'an issuer with plain PKCE only',
+    () => issuerWith({ code_challenge_methods_supported: ['plain'] }),
+    /lacks S256/,
+  ],
   [
     'a client id as the resource',
     () => ({ MCP_OAUTH_RESOURCE: 'https://api.example.com' }),
@@ -222,12 +235,37 @@ test.each([
     () => issuerWith({ code_challenge_methods_supported: ['S256'] }),
     /warn.*no client registration/,
   ],
+  ['an issuer that is silent on PKCE', () => issuerWith({}), /warn.*no code_challenge_methods_supported/],
+  [
+    'a token that is no personal access token',
+    () => {
+      const body = {
+        message: '400 Bad request - This endpoint requires token type to be a personal access token',
+      };
+      stack.gitlab.faults.add({ path: '/personal_access_tokens/self', reply: { status: 400, body } });
+      return {};
+    },
+    /warn.*does not tell the token's scopes/,
+  ],
   ['an unsigned audit log', () => ({}), /warn.*AUDIT_SIGNING_KEY/],
 ])('doctor warns of %s', async (_, risk, warning) => {
   expect(
     (await diagnose({ ...working(), ...(await Promise.resolve(risk())) }, Promise.resolve(undefined), false))
       .text,
   ).toMatch(warning);
+});
+
+test('doctor reads the metadata that clients read first', async () => {
+  const issuer = await serving(({ url }, response) => {
+    const pkce = url.includes('oauth-authorization-server') && { code_challenge_methods_supported: ['S256'] };
+    response.end(JSON.stringify({ issuer, jwks_uri: stack.sandbox.identity.jwksUri, ...pkce }));
+  });
+  const { text } = await diagnose(
+    { ...working(), MCP_OAUTH_ISSUER: issuer },
+    Promise.resolve(undefined),
+    false,
+  );
+  expect(text).toContain('It supports PKCE with S256');
 });
 
 test('the command passes a working set-up, reads a token from standard input, and is stricter for production', async () => {

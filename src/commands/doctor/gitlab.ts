@@ -10,19 +10,32 @@ const OLDEST_SAFE_RELEASE = 17;
 const WARN_DAYS_BEFORE_EXPIRY = 14;
 
 type Token = Loose<{ scopes: string[]; expires_at: string }>;
-type User = Loose<{ username: string; is_admin: boolean }>;
+type User = Loose<{ id: number; username: string; is_admin: boolean }>;
+
+/** Tried, not inferred: under Admin Mode, an administrator's token with the sudo scope is refused too. */
+async function checkSudo(gitlab: Rest, user: User): Promise<Finding> {
+  try {
+    await gitlab.get(at`user`, { sudo: String(user.id) });
+    return ok('It may act as other users.');
+  } catch (error) {
+    if (!hasCode(error, 'gitlab_forbidden')) throw error;
+    return fail(
+      "GITLAB_SUDO_ENABLED needs an administrator's token with the sudo scope, and with admin_mode where Admin Mode is on. Change GITLAB_TOKEN, or turn it off.",
+    );
+  }
+}
 
 async function checkToken(gitlab: Rest, config: Config): Promise<Finding[]> {
   const [user, token] = await Promise.all([
     gitlab.get<User>(at`user`),
-    gitlab.find<Token>(at`personal_access_tokens/self`),
+    // GitLab answers 400 when the token is of another kind, such as an OAuth token.
+    gitlab.find<Token>(at`personal_access_tokens/self`).catch((error: unknown) => {
+      if (!hasCode(error, 'gitlab_refused')) throw error;
+    }),
   ]);
   const findings = [ok(`The token belongs to ${user.username}.`)];
-  if (config.GITLAB_SUDO_ENABLED && !user.is_admin) {
-    findings.push(
-      fail("GITLAB_SUDO_ENABLED needs an administrator's token. Change GITLAB_TOKEN, or turn it off."),
-    );
-  } else if (!config.GITLAB_SUDO_ENABLED && user.is_admin) {
+  if (config.GITLAB_SUDO_ENABLED) findings.push(await checkSudo(gitlab, user));
+  else if (user.is_admin) {
     findings.push(
       warn(
         "GITLAB_TOKEN is an administrator's, which reaches every project. Use a group's or a service account's token.",
@@ -37,18 +50,13 @@ async function checkToken(gitlab: Rest, config: Config): Promise<Finding[]> {
 
   const { scopes, expires_at: expiry } = token;
   const writes = enabledAccess(config).includes('write');
-  const needed = [
-    writes || !scopes.includes('read_api') ? 'api' : 'read_api',
-    ...(config.GITLAB_SUDO_ENABLED ? ['sudo'] : []),
-  ];
-  const missing = needed.filter((scope) => !scopes.includes(scope));
-  if (missing.length > 0)
-    findings.push(
-      fail(
-        `GITLAB_TOKEN lacks the scope ${missing.join(' and ')}, which these settings need. Make a token that has it.`,
-      ),
-    );
-  else findings.push(ok(`Its scopes are ${scopes.join(', ')}.`));
+  findings.push(
+    scopes.includes('api') || (!writes && scopes.includes('read_api'))
+      ? ok(`Its scopes are ${scopes.join(', ')}.`)
+      : fail(
+          `GITLAB_TOKEN lacks the scope ${writes ? 'api' : 'read_api'}, which these settings need. Make a token that has it.`,
+        ),
+  );
   if (expiry && Date.parse(expiry) - Date.now() < WARN_DAYS_BEFORE_EXPIRY * 86_400_000) {
     findings.push(warn(`GITLAB_TOKEN expires on ${expiry}. Rotate it before then.`));
   } else if (expiry) findings.push(ok(`It expires on ${expiry}.`));

@@ -4,6 +4,18 @@ import { type Config, enabledAccess, scopesOf } from '../../config.ts';
 import type { Net } from '../../net/net.ts';
 import { attempt, fail, type Finding, ok, warn } from './finding.ts';
 
+function checkPkce(methods: string[] | undefined): Finding {
+  if (methods?.includes('S256')) return ok('It supports PKCE with S256.');
+  if (methods) {
+    return fail(
+      "The issuer's code_challenge_methods_supported lacks S256, so MCP clients refuse to log in. Turn on PKCE with S256 there.",
+    );
+  }
+  return warn(
+    "The issuer's metadata has no code_challenge_methods_supported. The MCP specification then has clients refuse to log in, as ChatGPT and Claude's connectors are reported to do; the TypeScript SDK's clients go on with S256. Cognito and Entra leave it out: see docs/identity-providers.md.",
+  );
+}
+
 function checkMetadata(metadata: IssuerMetadata, config: Config): Finding[] {
   const scopes = enabledAccess(config).map((access) => scopesOf(config)[access]);
   const unlisted = scopes.filter(
@@ -11,11 +23,7 @@ function checkMetadata(metadata: IssuerMetadata, config: Config): Finding[] {
   );
   return [
     ok(`The issuer ${metadata.issuer} publishes its metadata.`),
-    metadata.code_challenge_methods_supported?.includes('S256')
-      ? ok('It supports PKCE with S256.')
-      : fail(
-          "The issuer's metadata does not list S256 in code_challenge_methods_supported, and strict clients, ChatGPT among them, refuse to log in without it. Turn PKCE on, or see docs/identity-providers.md.",
-        ),
+    checkPkce(metadata.code_challenge_methods_supported),
     metadata.registration_endpoint || metadata.client_id_metadata_document_supported
       ? ok('Clients can register themselves.')
       : warn(
@@ -36,7 +44,7 @@ export async function checkLogin(config: Config, net: Net, authenticator: Authen
   if (config.MCP_AUTH_MODE !== 'oauth' || !issuer) return [ok('Clients send the static bearer.')];
   net.admit(issuer);
   const metadata = await attempt(async () =>
-    checkMetadata(await discoverIssuer(issuer, (url, init) => net.fetch(url, init)), config),
+    checkMetadata(await discoverIssuer(issuer, net.fetch, 'client'), config),
   );
   // Without the metadata, and no address of their own, the keys would fail for the same reason.
   if (metadata[0]?.level === 'fail' && !config.MCP_OAUTH_JWKS_URI) return metadata;
