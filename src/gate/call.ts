@@ -12,8 +12,8 @@ import { type Access, classesNeededFor } from '../principal.ts';
 import { type Caller, missingScopes, switchThatIsOff } from './caller.ts';
 import type { Tool } from './tool.ts';
 
-/** So that one large call leaves GitLab connections for the others. */
-export const REQUESTS_AT_ONCE = 16;
+/** Above a default page of 20, and low enough that one large call leaves GitLab connections for the others. */
+export const REQUESTS_AT_ONCE = 25;
 /** After one request has timed out, what is left for finding out what happened. */
 const AFTERMATH_MS = 8000;
 const RUNS_QUICK_ACTIONS = /\/(?:issues|merge_requests|comments|discussions)(?:\/|$)/;

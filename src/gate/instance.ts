@@ -2,7 +2,7 @@ import { Rest } from '../gitlab/rest.ts';
 import { isRead } from '../gitlab/transport.ts';
 import type { Call } from './call.ts';
 
-const READS = /^(?:user|users|metadata|version)$/;
+const READS = /^(?:user|users(?:\/\d+)?|metadata|version)$/;
 
 /** The routes outside any project that a tool may use. None of them shows a project's content. */
 export function instanceRoutes(call: Call): Rest {

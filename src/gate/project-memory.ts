@@ -6,6 +6,8 @@ import type { Call } from './call.ts';
 /** Short, because a project that leaves the allowlist stays readable for this long. */
 const TRUSTED_MS = 5000;
 const MOST_PROJECTS = 5000;
+/** These change all the time and decide nothing, so they are not presumed. */
+const NO_ACTIVITY = { open_issues_count: undefined, last_activity_at: undefined };
 
 export type Found = ProjectInfo | undefined;
 
@@ -48,12 +50,14 @@ export class ProjectMemory {
     if (!isFirst || !(found instanceof Promise)) return found;
     const remembered = this.#known.get(keyOf(call, name))?.info;
     if (!remembered || !wasOpen(remembered)) return found;
+    const presumed = { ...remembered, ...NO_ACTIVITY };
     call.holdUntil(
       found.then((info) => {
-        if (!isDeepStrictEqual(info, remembered)) throw new ProjectChanged();
+        if (!isDeepStrictEqual({ ...info, ...NO_ACTIVITY }, presumed)) throw new ProjectChanged();
+        Object.assign(presumed, info);
       }),
     );
-    return remembered;
+    return presumed;
   }
 
   async #ask(call: Call, key: string, name: string): Promise<Found> {

@@ -12,7 +12,9 @@ export interface Project {
   readonly path: string;
   readonly url: string;
   readonly gitlabUrl: string;
+  /** Its count of open issues and its last activity may be missing until `wholeInfo` resolves. */
   readonly info: ProjectInfo;
+  wholeInfo(): Promise<ProjectInfo>;
   /** gitbeaker's resources, with the project filled in. */
   readonly api: ProjectResources;
   /** Routes below `projects/:id/`. */
@@ -46,6 +48,10 @@ export function openProject(call: Call, info: ProjectInfo, readOnly = false): Pr
     url: info.web_url ?? `${call.gitlabUrl}/${path}`,
     gitlabUrl: call.gitlabUrl,
     info,
+    async wholeInfo() {
+      await call.hold;
+      return info;
+    },
     api: projectResources(send, id),
     rest: new Rest(send, prefix),
     async authorizeRef(target, paths) {

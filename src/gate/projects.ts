@@ -63,6 +63,10 @@ export class Projects {
     return this.#reach.admitsProject(canonicalPath);
   }
 
+  admitsNamespace(canonicalPath: string): boolean {
+    return this.#reach.admitsNamespace(canonicalPath);
+  }
+
   list(filter: ProjectFilter): Pager<ProjectInfo> {
     const namespace = filter.namespace && this.#namespaceIn(filter.namespace);
     return listProjects(this.#gitlab, this.#reach, { ...filter, namespace }, (path) =>

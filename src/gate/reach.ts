@@ -4,6 +4,8 @@ import type { Call } from './call.ts';
 export interface Reach {
   readonly restricted: boolean;
   admitsProject(path: string): boolean;
+  /** Whether all that is in it is open. */
+  admitsNamespace(path: string): boolean;
   touchesNamespace(path: string): boolean;
   /** The fewest namespaces and projects that together hold all of it. */
   roots(): { namespaces: string[]; projects: string[] };
@@ -12,16 +14,17 @@ export interface Reach {
 export function reachOf({ caller, tool }: Call): Reach {
   const limits = [caller.allowlist, caller.grants.reach(tool.name)].filter((limit) => limit.restricted);
   const admitsProject = (path: string): boolean => limits.every((limit) => limit.admitsProject(path));
+  const admitsNamespace = (path: string): boolean => limits.every((limit) => limit.admitsNamespace(path));
   return {
     restricted: limits.length > 0,
     admitsProject,
+    admitsNamespace,
+
     touchesNamespace: (path) => limits.every((limit) => limit.touchesNamespace(path)),
     roots() {
       const sorted = (paths: string[]): string[] =>
         [...new Set(paths.map((path) => path.toLowerCase()))].sort();
-      const open = sorted(limits.flatMap((limit) => limit.namespaces)).filter((path) =>
-        limits.every((limit) => limit.admitsNamespace(path)),
-      );
+      const open = sorted(limits.flatMap((limit) => limit.namespaces)).filter(admitsNamespace);
       const isInside = (path: string): boolean => open.some((namespace) => path.startsWith(`${namespace}/`));
       return {
         namespaces: open.filter((path) => !isInside(path)),

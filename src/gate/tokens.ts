@@ -27,7 +27,8 @@ const COST = Uint8Array.from([
 
 /** The same by the two characters' codes, since one lookup is twice as fast as two. */
 const PAIR_COST = new Uint8Array(128 * 128);
-for (let pair = 0; pair < PAIR_COST.length; pair++) PAIR_COST[pair] = COST[KIND[pair >> 7]! * 6 + KIND[pair & 127]!]!;
+for (let pair = 0; pair < PAIR_COST.length; pair++)
+  PAIR_COST[pair] = COST[KIND[pair >> 7]! * 6 + KIND[pair & 127]!]!;
 
 const MOST_PER_CHARACTER = 2.3;
 

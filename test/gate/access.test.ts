@@ -118,6 +118,14 @@ describe('allowlists', () => {
       expect((await api('GET', `/projects/${id}/repository/branches/b`)).commit.id).toBe(head);
     });
 
+    test('and a new count of issues is shown without starting again', async () => {
+      const { assistant, id } = await remembered();
+      await api('POST', `/projects/${id}/issues`, { title: 'New' });
+      holdLookup(id);
+      expect(field(await assistant.ok('get_project', { project: id }), 'open_issues')).toBe('1');
+      expect(stack.gitlab.requests.filter(({ path }) => path.endsWith('/tree'))).toHaveLength(1);
+    });
+
     test('and a lookup that fails lets nothing through', async () => {
       const { assistant, id } = await remembered();
       const reply = { status: 403, body: { message: '403 Forbidden' } };

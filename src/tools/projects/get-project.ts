@@ -35,18 +35,18 @@ export const getProject = projectTool({
     const { project, projects, note } = context;
     const { info } = project;
     const upstream = info.forked_from_project?.path_with_namespace;
-    const summary = {
+    const summary = async (): Promise<Fields> => ({
       ...projectSummary(info),
       description: prose(info.description, {
         tokens: DESCRIPTION_TOKENS,
         rest: "The project's URL shows it all.",
       }),
-      open_issues: info.open_issues_count,
+      open_issues: (await project.wholeInfo()).open_issues_count,
       fork_of: upstream && projects.admits(upstream) ? upstream : undefined,
-    };
+    });
     const ref = info.default_branch;
     if (!ref || info.empty_repo)
-      return { data: { ...summary, repository: info.empty_repo ? 'empty' : 'not readable' } };
+      return { data: { ...(await summary()), repository: info.empty_repo ? 'empty' : 'not readable' } };
 
     // One part that fails does not hide the others.
     const part = <Part>(name: string, read: Promise<Part>): Promise<Part | undefined> =>
@@ -64,7 +64,7 @@ export const getProject = projectTool({
     const pipeline = pipelines?.items[0];
     return {
       data: {
-        ...summary,
+        ...(await summary()),
         commit: commit?.id,
         last_commit: commit && [day(commit.committed_date), commit.author_name, commit.title?.split('\n')[0]],
         pipeline:
