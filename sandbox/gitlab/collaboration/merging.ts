@@ -33,7 +33,8 @@ async function accept(call: Call): Promise<Json> {
   const { user } = actorOf(call);
   if (!canMerge(user, request)) throw unauthorized();
   checkSha(call, request);
-  request.squash = params.boolean('squash') ?? request.squash;
+  // False does not turn it off.
+  if (params.boolean('squash')) request.squash = true;
   const options = {
     user,
     message: params.string('merge_commit_message'),
@@ -75,7 +76,7 @@ async function startRebase(call: Call): Promise<Reply> {
       409,
       'Failed to enqueue the rebase operation, possibly due to a long-lived transaction. Try again later.',
     );
-  Object.assign(request, { rebasing: true, mergeError: null });
+  request.rebasing = true;
   void rebaseLater(actor, request);
   return new Reply(202, { rebase_in_progress: true });
 }
