@@ -95,12 +95,12 @@ describe('allowlists', () => {
       for (const [tool, args] of [
         ['read_files', { paths: ['a'] }],
         ['read_files', { paths: ['missing'] }],
-        ['create_branch', { branch: 'b' }],
+        commit(undefined, 'main', 'n'),
       ]) {
         const { assistant, id } = await remembered();
         await api('PUT', `/projects/${id}/transfer`, { namespace: 'closed' });
         holdLookup(id);
-        expect(await assistant.fails(tool, { project: id, ...args })).toMatch(/^Project "\d+" was not found/);
+        expect(await assistant.fails(tool, { ...args, project: id })).toMatch(/^Project "\d+" was not found/);
         expect(stack.writes()).toEqual([]);
       }
     });
@@ -112,10 +112,10 @@ describe('allowlists', () => {
       const { id: head } = await api('POST', `/projects/${id}/repository/commits`, next);
       await api('PUT', `/projects/${id}`, { default_branch: 'next' });
       holdLookup(id);
-      await assistant.ok('create_branch', { project: id, branch: 'b' });
+      await assistant.ok(...commit(id, 'b', 'n'));
       expect(stack.writes()).toHaveLength(1);
       expect(stack.gitlab.requests.filter(({ path }) => path === `/projects/${id}`)).toHaveLength(1);
-      expect((await api('GET', `/projects/${id}/repository/branches/b`)).commit.id).toBe(head);
+      expect((await api('GET', `/projects/${id}/repository/branches/b`)).commit.parent_ids).toEqual([head]);
     });
 
     test('and a new count of issues is shown without starting again', async () => {
