@@ -52,3 +52,11 @@ export function countLines(text: string): number {
   for (let index = text.indexOf('\n'); index !== -1; index = text.indexOf('\n', index + 1)) lines++;
   return lines;
 }
+
+/** The place after so many lines, counted from `start`. */
+export function afterLines(text: string, lines: number, start = 0): number {
+  let index = start;
+  for (let passed = 0; passed < lines && index < text.length; passed++)
+    index = text.indexOf('\n', index) + 1 || text.length;
+  return index;
+}

@@ -43,7 +43,7 @@ test('a release shows its milestones', async () => {
   ]);
 });
 
-test('vulnerabilities need Ultimate, and only findings can be filtered', async () => {
+test('vulnerabilities need Ultimate, and cannot be filtered', async () => {
   const { id } = await project({ 'a.txt': 'a' });
   addVulnerability(gitlab, id, { title: 'Old', state: 'dismissed', severity: 'high' });
   addVulnerability(gitlab, id, { title: 'New', location: { file: 'a.txt' } });
@@ -53,8 +53,6 @@ test('vulnerabilities need Ultimate, and only findings can be filtered', async (
     {},
     { file: 'a.txt' },
   ]);
-  expect((await get('vulnerability_findings')).body).toMatchObject([{ name: 'New' }]);
-  expect((await get('vulnerability_findings?scope=all&severity=high')).body).toMatchObject([{ name: 'Old' }]);
   for (const [tier, status] of Object.entries({ free: 403, premium: 403, community: 404 })) {
     await http('PUT', '/-/sandbox/settings', { tier, version: '17.0.0' });
     expect((await get('vulnerabilities')).status).toBe(status);

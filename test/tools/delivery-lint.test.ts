@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from 'vitest';
 import { type Assistant, useStack } from '../support/stack.ts';
-import { ciProject, CONFIG, steady } from './pipelines-fixture.ts';
+import { asked, ciProject, CONFIG, steady } from './pipelines-fixture.ts';
 
 const stack = useStack({ company: false });
 const project = 'root/shop';
@@ -24,6 +24,7 @@ test('checks the committed configuration, and shows no value', async () => {
     name|stage
     unit|test"
   `);
+  expect(asked(stack).sort()).toEqual(['GET ci/lint', 'GET repository/files/.gitlab-ci.yml/raw']);
   expect(await stack.fails('lint_ci', { project, ref: 'master' })).toContain('default branch is main');
 });
 

@@ -1,7 +1,15 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { allPages, field, rows, tokensIn } from '../support/replies.ts';
 import { useStack } from '../support/stack.ts';
-import { AI_BRANCHES_ONLY, type CiProject, ciProject, lines, SECRET, steady } from './pipelines-fixture.ts';
+import {
+  AI_BRANCHES_ONLY,
+  type CiProject,
+  ciProject,
+  holdUntil,
+  lines,
+  SECRET,
+  steady,
+} from './pipelines-fixture.ts';
 
 const stack = useStack({ company: false });
 let shop: CiProject;
@@ -102,6 +110,10 @@ describe('lists', () => {
     });
     const pages = await allPages(stack, 'list_environments', { project: own.project, limit: 100 });
     expect(pages.map((page) => rows(page, 'environments').length)).toEqual([20, 11]);
+    const [production] = await own.api('GET', '/environments');
+    await own.api('POST', `/environments/${production.id}/stop`);
+    const stopped = await stack.ok('list_environments', { project: own.project, state: 'stopped' });
+    expect(rows(stopped, 'environments')).toMatchObject([{ name: 'production' }]);
     await own.api('PUT', '', { environments_access_level: 'disabled' });
     expect(await stack.fails('list_environments', { project: own.project })).toContain(
       'Environments are turned off',
@@ -143,6 +155,7 @@ describe('lists', () => {
 
 describe('run_pipeline', () => {
   test('starts a pipeline with its variables, and does not show their values', async () => {
+    holdUntil(stack, /branches/, /pipelines$/);
     const text = await stack.ok('run_pipeline', { project, ref: 'main', variables });
     expect(steady(text)).toMatchInlineSnapshot(`
       "pipeline: <id>
@@ -172,6 +185,15 @@ describe('run_pipeline', () => {
     await writer.ok('run_pipeline', { project, ref: 'main' });
     await writer.ok('run_pipeline', { project, ref: 'ai/fix', variables });
   });
+});
+
+test('path rules know the configuration file however the project writes its path', async () => {
+  const own = await ciProject(stack, 'dotted');
+  await own.api('PUT', '', { ci_config_path: './.gitlab-ci.yml' });
+  const bot = await (await stack.serve({}, AI_BRANCHES_ONLY)).as({ sub: 'bot' });
+  expect(await bot.fails('run_pipeline', { project: own.project, ref: 'ai/fix', variables })).toContain(
+    'policy refuses',
+  );
 });
 
 describe('cancel_pipeline and play_job', () => {

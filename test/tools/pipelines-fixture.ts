@@ -1,3 +1,4 @@
+import { vi } from 'vitest';
 import { addPipeline, type JobSpec, type PipelineSpec } from '../../sandbox/gitlab/delivery/setup.ts';
 import { stable } from '../support/replies.ts';
 import type { Stack } from '../support/stack.ts';
@@ -33,6 +34,25 @@ export async function ciProject({ gitlab }: Stack, name: string) {
 }
 
 export type CiProject = Awaited<ReturnType<typeof ciProject>>;
+
+/** Holds requests for `held` until GitLab has answered one for `other`, then runs `meanwhile`. */
+export function holdUntil({ gitlab }: Stack, held: RegExp, other: RegExp, meanwhile = () => {}) {
+  const answered = vi.fn((body) => body);
+  gitlab.faults.add({ path: other, transform: answered });
+  gitlab.faults.add({
+    path: held,
+    times: Infinity,
+    before: () => vi.waitUntil(() => answered.mock.calls.length, 4000).then(meanwhile),
+  });
+}
+
+/** What was asked of GitLab below a project, without numbers. */
+export function asked({ gitlab }: Stack) {
+  return gitlab.requests.flatMap(({ method, path }) => {
+    const route = /projects\/[^/]+\/(.+)/.exec(path)?.[1];
+    return route ? `${method} ${route.replace(/\d+/g, 'N')}` : [];
+  });
+}
 
 /** Also without the ids of pipelines and jobs, and durations. */
 export function steady(text: string) {

@@ -3,11 +3,10 @@ import { type Call, type Json, Reply } from '../http/call.ts';
 import { found, refusal } from '../http/errors.ts';
 import { paginate, sortBy } from '../http/paging.ts';
 import type { Router } from '../http/router.ts';
-import { existing, findCi, findJob } from './access.ts';
+import { findJob } from './access.ts';
 import { bodyOf, sizeOf } from './content.ts';
 import { isAtLeast } from './edition.ts';
 import { signedUrl } from './object-store.ts';
-import { currentJobs, isChild, pipelinesOf } from './pipelines.ts';
 import type { Content, Job } from './types.ts';
 
 function filesOf({ result: { artifacts, artifacts_expire_at } }: Job): Map<string, Content> | undefined {
@@ -58,13 +57,6 @@ function listTree(call: Call): Json[] {
 }
 
 export function artifactRoutes(api: Router): void {
-  api.get('/projects/:id/jobs/artifacts/:ref_name/raw/*artifact_path', (call) => {
-    const [ref, name] = [call.params.required('ref_name'), call.params.required('job')];
-    const passed = pipelinesOf(findCi(call)).findLast(
-      (pipeline) => pipeline.ref === ref && pipeline.status === 'success' && !isChild(pipeline),
-    );
-    return sendFile(call, existing(currentJobs(existing(passed)).find((job) => job.name === name)));
-  });
   api.get('/projects/:id/jobs/:job_id/artifacts/tree', (call) =>
     // An older GitLab takes `tree` for the name of a file.
     isAtLeast(call.gitlab, 18, 8) ? listTree(call) : sendFile(call, findJob(call), 'tree'),

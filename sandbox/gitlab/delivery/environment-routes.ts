@@ -2,7 +2,7 @@ import { userBasic } from '../entities/accounts.ts';
 import { projectSimple } from '../entities/projects.ts';
 import { type Call, type Json, Reply } from '../http/call.ts';
 import { invalidParameter, refusal } from '../http/errors.ts';
-import { matchesSearch, paginate, sortBy } from '../http/paging.ts';
+import { matchesSearch, paginate } from '../http/paging.ts';
 import type { Router } from '../http/router.ts';
 import { now } from '../model/instance.ts';
 import { requireRole, requireWrite, ROLE } from '../model/permissions.ts';
@@ -11,17 +11,7 @@ import { existing, findFeature } from './access.ts';
 import { jobEntity } from './entities.ts';
 import { ensureEnvironment, type Environment, environments } from './environments.ts';
 import { jobsOf } from './pipelines.ts';
-import type { Job, Status } from './types.ts';
-
-const DEPLOYMENT_STATUSES = [
-  'created',
-  'running',
-  'success',
-  'failed',
-  'canceled',
-  'skipped',
-  'blocked',
-] as const;
+import type { Job } from './types.ts';
 
 function findReadable(call: Call): Project {
   const project = findFeature(call, 'environments');
@@ -43,18 +33,8 @@ const deploymentsOf = (project: Project): Job[] =>
     .filter(({ environment }) => environment)
     .sort((a, b) => a.id - b.id);
 
-function deploymentStatus(status: Status): string {
-  if (status === 'manual') return 'blocked';
-  return DEPLOYMENT_STATUSES.find((same) => same === status) ?? 'created';
-}
-
 async function deploymentEntity(call: Call, job: Job): Promise<Json> {
   const { gitlab, project, ref, sha } = job.pipeline;
-  const { id, name, slug, external_url, created_at, updated_at } = ensureEnvironment(
-    gitlab,
-    project,
-    job.environment ?? '',
-  );
   return {
     id: job.id + 4000,
     iid: deploymentsOf(project).indexOf(job) + 1,
@@ -63,9 +43,8 @@ async function deploymentEntity(call: Call, job: Job): Promise<Json> {
     created_at: job.createdAt,
     updated_at: job.updatedAt,
     user: userBasic(gitlab, job.user),
-    environment: { id, name, slug, external_url, created_at, updated_at },
     deployable: await jobEntity(call, job),
-    status: deploymentStatus(job.status),
+    status: job.status,
   };
 }
 
@@ -95,11 +74,7 @@ export function environmentRoutes(api: Router): void {
     const last = deploymentsOf(project).findLast(
       (job) => job.environment === environment.name && job.status === 'success',
     );
-    return {
-      ...environment,
-      project: await projectSimple(call, project),
-      last_deployment: last ? await deploymentEntity(call, last) : null,
-    };
+    return { ...environment, last_deployment: last ? await deploymentEntity(call, last) : null };
   });
 
   api.post(base, (call) => {
@@ -123,26 +98,5 @@ export function environmentRoutes(api: Router): void {
       200,
       Object.assign(findEnvironment(call, project), { state: 'stopped', updated_at: now() }),
     );
-  });
-
-  // Oldest first unless asked otherwise.
-  api.get('/projects/:id/deployments', (call) => {
-    const { params } = call;
-    const environment = params.string('environment');
-    const status = params.oneOf('status', DEPLOYMENT_STATUSES);
-    const order = params.oneOf('order_by', ['id', 'iid', 'created_at', 'updated_at', 'finished_at']);
-    if (order === 'finished_at' && !params.has('finished_after') && !params.has('finished_before'))
-      throw refusal(400, '400 Bad request - `finished_at` sort must be combined with `finished_at` filter.');
-    const matching = deploymentsOf(findReadable(call)).filter(
-      (job) =>
-        (!environment || job.environment === environment) &&
-        (!status || deploymentStatus(job.status) === status),
-    );
-    const sorted = sortBy(
-      matching,
-      (job) => (order === 'updated_at' || order === 'finished_at' ? job.updatedAt : job.id),
-      params.oneOf('sort', ['asc', 'desc']),
-    );
-    return Promise.all(paginate(call, sorted).map((job) => deploymentEntity(call, job)));
   });
 }

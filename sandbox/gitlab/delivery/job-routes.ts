@@ -5,7 +5,7 @@ import type { Router } from '../http/router.ts';
 import { findCi, findJob, findPipeline, requireControl } from './access.ts';
 import { bodyOf } from './content.ts';
 import { jobEntities, jobEntity } from './entities.ts';
-import { advance, isUnfinished, jobsOf, retryJob } from './pipelines.ts';
+import { advance, jobsOf, retryJob } from './pipelines.ts';
 import { hasRun, setStatus } from './status.ts';
 import { type Job, type Status, STATUSES } from './types.ts';
 
@@ -57,17 +57,6 @@ export function jobRoutes(api: Router): void {
     const retry = retryJob(job, user);
     await advance(job.pipeline);
     return jobEntity(call, retry);
-  });
-
-  // Answers 201 even for a job that has ended.
-  api.post(`${base}/:job_id/cancel`, async (call) => {
-    const job = findJob(call);
-    requireControl(call, job.pipeline);
-    if (isUnfinished(job)) {
-      setStatus(job, 'canceled');
-      await advance(job.pipeline);
-    }
-    return jobEntity(call, job);
   });
 
   // A manual job that has already run is playable too: it runs again as a new job, and the reply shows the old one.

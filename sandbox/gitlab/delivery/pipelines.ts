@@ -3,7 +3,7 @@ import type { Instance } from '../model/instance.ts';
 import type { Project, User } from '../model/types.ts';
 import { pipelineEntity } from './entities.ts';
 import { ensureEnvironment } from './environments.ts';
-import { compositeStatus, isComplete, setStatus, timed } from './status.ts';
+import { compositeStatus, hasRun, isComplete, setStatus, timed } from './status.ts';
 import type { Job, JobDefinition, Pipeline, Status } from './types.ts';
 
 interface MergeRequestHead {
@@ -114,7 +114,9 @@ export async function advance(pipeline: Pipeline): Promise<void> {
     const earlier = compositeStatus(jobs.filter((other) => stageIndex(other) < stageIndex(job)));
     setStatus(job, statusAfter(earlier, job));
   }
-  await settle(pipeline, compositeStatus(jobs));
+  const status = compositeStatus(jobs);
+  // A pipeline that has run does not go back to pending.
+  await settle(pipeline, status === 'pending' && hasRun(pipeline) ? 'running' : status);
 }
 
 /** A trigger job follows its downstream pipeline, as with `strategy: depend`. */

@@ -132,22 +132,18 @@ export function releaseRoutes(api: Router, gitlab: Instance): void {
   });
 
   const base = '/projects/:id/releases';
-  const show = (call: Call, pick: (project: Project) => Release | undefined): Promise<Json> => {
-    const project = findFeature(call, 'releases');
-    if (!canReadCode(call.user, project)) throw forbidden();
-    const release = pick(project);
-    if (!release) throw refusal(404, '404 Not Found');
-    return releaseEntity(call, project, release);
-  };
   api.get(base, (call) => {
     const project = findFeature(call, 'releases');
     return Promise.all(
       paginate(call, sorted(call, project)).map((release) => releaseEntity(call, project, release)),
     );
   });
-  api.get(`${base}/permalink/latest`, (call) => show(call, (project) => sorted(call, project)[0]));
-  api.get(`${base}/:tag_name`, (call) =>
-    show(call, ({ state }) => state.of(releases).get(call.params.required('tag_name'))),
-  );
+  api.get(`${base}/:tag_name`, (call) => {
+    const project = findFeature(call, 'releases');
+    if (!canReadCode(call.user, project)) throw forbidden();
+    const release = project.state.of(releases).get(call.params.required('tag_name'));
+    if (!release) throw refusal(404, '404 Not Found');
+    return releaseEntity(call, project, release);
+  });
   api.post(base, createRelease);
 }

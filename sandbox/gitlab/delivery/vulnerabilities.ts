@@ -1,8 +1,8 @@
-import { projectIdentity } from '../entities/projects.ts';
 import { randomUUID } from 'node:crypto';
+import { projectIdentity } from '../entities/projects.ts';
 import type { Call, Json } from '../http/call.ts';
-import { ApiError, forbidden, found, invalidParameter } from '../http/errors.ts';
-import { paginate, sortBy } from '../http/paging.ts';
+import { ApiError, forbidden, found } from '../http/errors.ts';
+import { paginate } from '../http/paging.ts';
 import type { Router } from '../http/router.ts';
 import { now } from '../model/instance.ts';
 import { requireRole, ROLE } from '../model/permissions.ts';
@@ -11,12 +11,10 @@ import type { StandInGitLab } from '../server.ts';
 import { findFeature } from './access.ts';
 import { editionOf } from './edition.ts';
 
-const SEVERITIES = ['critical', 'high', 'medium', 'low', 'unknown', 'info'] as const;
-
 export interface VulnerabilitySpec {
   title: string;
   /** `medium` by default. */
-  severity?: (typeof SEVERITIES)[number];
+  severity?: 'critical' | 'high' | 'medium' | 'low' | 'unknown' | 'info';
   state?: 'detected' | 'confirmed' | 'resolved' | 'dismissed';
   /** `sast` by default. */
   report_type?: string;
@@ -140,64 +138,6 @@ function vulnerabilityEntity(project: Project, item: Vulnerability): Json {
   };
 }
 
-function findingEntity({ id, name, fullPath, namespace, defaultBranch }: Project, item: Vulnerability): Json {
-  const {
-    title,
-    severity,
-    report_type,
-    uuid,
-    state,
-    location = {},
-    identifiers = [],
-    description = null,
-    solution = null,
-  } = item;
-  const feedback = `/${fullPath}/-/vulnerability_feedback`;
-  return {
-    id: null,
-    report_type,
-    name: title,
-    severity,
-    scanner: { external_id: scannerOf(item).toLowerCase(), name: scannerOf(item), vendor: 'GitLab' },
-    identifiers: identifiers.map((text) => ({
-      external_type: identifierType(text),
-      external_id: text,
-      name: text,
-      url: null,
-    })),
-    uuid,
-    create_jira_issue_url: null,
-    false_positive: false,
-    create_vulnerability_feedback_issue_path: feedback,
-    create_vulnerability_feedback_merge_request_path: feedback,
-    create_vulnerability_feedback_dismissal_path: feedback,
-    project: { id, name, full_path: `/${fullPath}`, full_name: `${namespace.fullName} / ${name}` },
-    dismissal_feedback: null,
-    issue_feedback: null,
-    merge_request_feedback: null,
-    description,
-    links: [],
-    location,
-    remediations: [null],
-    solution,
-    evidence: null,
-    request: null,
-    response: null,
-    evidence_source: null,
-    supporting_messages: [],
-    assets: [],
-    details: {},
-    state,
-    scan: {
-      type: report_type,
-      status: 'success',
-      start_time: item.createdAt.slice(0, 19),
-      end_time: item.createdAt.slice(0, 19),
-    },
-    blob_path: location.file ? `/${fullPath}/-/blob/${defaultBranch}/${location.file as string}` : '',
-  };
-}
-
 export function vulnerabilityRoutes(api: Router): void {
   // Takes no filters.
   api.get('/projects/:id/vulnerabilities', (call) => {
@@ -205,28 +145,5 @@ export function vulnerabilityRoutes(api: Router): void {
     return paginate(call, project.state.of(vulnerabilities)).map((item) =>
       vulnerabilityEntity(project, item),
     );
-  });
-
-  // What the latest scan found. The default scope, `dismissed`, means all but the dismissed.
-  api.get('/projects/:id/vulnerability_findings', (call) => {
-    const { params } = call;
-    const project = findSecured(call);
-    const all = params.oneOf('scope', ['all', 'dismissed']) === 'all';
-    const [severities, types] = [params.list('severity'), params.list('report_type')];
-    if (severities?.some((given) => !SEVERITIES.some((known) => known === given)))
-      throw invalidParameter('severity does not have a valid value');
-    const matching = project.state
-      .of(vulnerabilities)
-      .filter(
-        ({ state, severity, report_type }) =>
-          state !== 'resolved' &&
-          (all || state !== 'dismissed') &&
-          (severities?.includes(severity) ?? true) &&
-          (types?.includes(report_type) ?? true),
-      );
-    return paginate(
-      call,
-      sortBy(matching, ({ severity }) => SEVERITIES.indexOf(severity)),
-    ).map((item) => findingEntity(project, item));
   });
 }

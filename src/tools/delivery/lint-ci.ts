@@ -7,6 +7,7 @@ import type { Loose } from '../../gitlab/rest.ts';
 import { quoted } from '../../spelling.ts';
 import { exactText, ref } from '../inputs.ts';
 import { unless } from '../outcomes.ts';
+import { configPath } from '../pipelines/authorize.ts';
 import { ciTool } from '../pipelines/ci-tool.ts';
 import { defaultRef, resolveCommit } from '../repository/commits.ts';
 import { ifAny } from '../views.ts';
@@ -27,11 +28,7 @@ const MOST_JOBS = 100;
 const MOST_PROJECTS = 20;
 const LONGEST_CONTENT = 200_000;
 
-async function lintContent(
-  { project, projects }: ProjectContext,
-  content: string,
-  name: string,
-): Promise<Result> {
+async function lintContent({ project, projects }: ProjectContext, content: string): Promise<Result> {
   const { inspect, refusal } = await import('./lint-content.ts');
   const { syntaxErrors, projects: named } = inspect(content);
   if (syntaxErrors.length > 0) return { valid: false, errors: syntaxErrors };
@@ -45,13 +42,19 @@ async function lintContent(
     throw refusal(`includes from ${quoted(path)}, which was not found or is not open to you`);
   };
   await Promise.all([...named].map(check));
-  return project.rest.post(at`ci/lint`, { content, ref: name, include_jobs: true });
+  return project.rest.post(at`ci/lint`, { content, include_jobs: true });
 }
 
-async function committedText(project: Project, commit: string): Promise<string> {
-  const path = project.info.ci_config_path || '.gitlab-ci.yml';
-  const file = await unless(project.rest.bytes(at`repository/files/${path}/raw`, { query: { ref: commit } }));
-  if (file) return file.body.toString();
+async function lintCommitted(project: Project, name: string): Promise<[source: string, Result]> {
+  const path = configPath(project);
+  const [file, result] = await Promise.all([
+    unless(project.rest.bytes(at`repository/files/${path}/raw`, { query: { ref: name } })),
+    // Releases before 16.10 know only `sha`, and later ones refuse both names together.
+    unless(project.rest.get<Result>(at`ci/lint`, { sha: name, include_jobs: true }), 'not_found'),
+  ]);
+  if (file && result) return [file.body.toString(), result];
+  // An unknown ref is the better explanation.
+  await resolveCommit(project, name);
   throw new CodedError(
     'not_found',
     `${project.path} has no file ${quoted(path)} at that ref. Give the configuration as content.`,
@@ -110,20 +113,13 @@ export const lintCi = ciTool({
   async run(args, context): Promise<Reply> {
     const { project } = context;
     const name = args.ref ?? defaultRef(project);
-    let source = args.content?.replace(/^\ufeff/, '').replaceAll('\r\n', '\n');
-    let result: Result;
-    if (source?.trim()) result = await lintContent(context, source, name);
-    else {
-      const { id } = await resolveCommit(project, name);
-      [source, result] = await Promise.all([
-        committedText(project, id),
-        // Releases before 16.10 know only `sha`, and later ones refuse both names together.
-        project.rest.get<Result>(at`ci/lint`, { sha: id, include_jobs: true }),
-      ]);
-    }
-    if (args.ref && args.content?.trim())
+    const given = args.content?.trim() && args.content.replace(/^\ufeff/, '').replaceAll('\r\n', '\n');
+    const [source, result] = given
+      ? [given, await lintContent(context, given)]
+      : await lintCommitted(project, name);
+    if (args.ref && given)
       context.note('GitLab reads the local includes of given content from the default branch.');
-    const data = { checked: args.content?.trim() ? 'the given content' : name, valid: result.valid };
+    const data = { checked: given ? 'the given content' : name, valid: result.valid };
     if (!readsClosedProject(context, result)) return { data: { ...data, ...details(result, source) } };
     context.note('It includes a project that is not open to you, so its jobs and messages are not shown.');
     return { data: { ...data, url: `${project.url}/-/ci/editor` } };

@@ -7,7 +7,7 @@ import { ref } from '../inputs.ts';
 import { writeOnce } from '../outcomes.ts';
 import { pathsAffected } from '../pipelines/authorize.ts';
 import { ciTool } from '../pipelines/ci-tool.ts';
-import { type Pipeline, pipelineFields } from '../pipelines/model.ts';
+import { type Pipeline, pipelineFields, shortRef } from '../pipelines/model.ts';
 import { findBranch } from '../repository/commits.ts';
 import { asVariables, namedValues } from './variables.ts';
 
@@ -19,10 +19,13 @@ export const runPipeline = ciTool({
   description: 'Start a new pipeline on a branch or tag.',
   input: { ref, variables: namedValues, inputs: namedValues },
   async run({ ref: typed, variables, inputs }, { project, require, note }): Promise<Reply> {
-    const name = typed.replace(/^refs\/(?:heads|tags)\//, '');
-    const [branch, tag] = await Promise.all([
+    const name = shortRef(typed);
+    const started = project.rest.pager<Pipeline>(at`pipelines`, { ref: name, source: 'api' });
+    const newest = async (): Promise<Pipeline | undefined> => (await started(undefined, 1)).items[0];
+    const [branch, tag, before] = await Promise.all([
       findBranch(project, name),
       project.rest.find<Loose<{ protected: boolean }>>(at`repository/tags/${name}`),
+      newest(),
     ]);
     if (branch && tag)
       throw new CodedError('conflict', `${quoted(name)} is both a branch and a tag. Rename one of them.`);
@@ -41,9 +44,6 @@ export const runPipeline = ciTool({
     }
     await project.authorizeRef(tag ? { tag: name } : { branch: name }, pathsAffected(project, steered));
 
-    const started = project.rest.pager<Pipeline>(at`pipelines`, { ref: name, source: 'api' });
-    const newest = async (): Promise<Pipeline | undefined> => (await started(undefined, 1)).items[0];
-    const before = await newest();
     const pipeline = await writeOnce(
       project.rest.post<Pipeline>(at`pipeline`, {
         ref: name,

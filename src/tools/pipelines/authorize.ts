@@ -5,9 +5,13 @@ import type { Job, Pipeline } from './model.ts';
 
 type MergeRequest = Loose<{ source_branch: string; target_branch: string; source_project_id: number }>;
 
+export function configPath({ info }: Project): string {
+  return info.ci_config_path?.replace(/^\.?\//, '') || '.gitlab-ci.yml';
+}
+
 /** Variables can change what any job does, so path rules treat them as a change to the CI configuration. */
-export function pathsAffected({ info }: Project, withVariables: boolean): () => string[] {
-  return () => (withVariables ? [info.ci_config_path || '.gitlab-ci.yml'] : []);
+export function pathsAffected(project: Project, withVariables: boolean): () => string[] {
+  return () => (withVariables ? [configPath(project)] : []);
 }
 
 /** Jobs act with their ref's rights, so only a team that may write to the ref starts or stops them. */

@@ -5,7 +5,7 @@ import type { Context } from '../../gate/tool.ts';
 import { at } from '../../gitlab/endpoint.ts';
 import type { Loose } from '../../gitlab/rest.ts';
 import { plainText } from './log/clean.ts';
-import type { Place } from './survey.ts';
+import type { Failure } from './survey.ts';
 
 export type TestCase = Loose<{
   status: string;
@@ -19,11 +19,22 @@ export type TestCase = Loose<{
 type Summary = Loose<{ total: { failed: number; error: number } }>;
 type Report = Loose<{ test_suites: { test_cases: TestCase[] }[] }>;
 
-async function failedIn({ note }: Context, { project, pipeline }: Place): Promise<TestCase[]> {
+function ranTests({ job }: Failure): boolean {
+  return !!job.artifacts?.some((artifact) => artifact?.file_type === 'junit');
+}
+
+/** The report holds every case, unpaged, so it is asked for only when tests are likely to have failed. */
+async function reportMatters(failure: Failure): Promise<boolean> {
+  if (ranTests(failure)) return true;
+  const { project, pipeline } = failure;
+  const summary = await project.rest.find<Summary>(at`pipelines/${pipeline.id}/test_report_summary`);
+  return !!(summary?.total?.failed || summary?.total?.error);
+}
+
+async function failedIn({ note }: Context, failure: Failure): Promise<TestCase[]> {
+  const { project, pipeline } = failure;
   try {
-    // The report holds every case, unpaged, so it is asked for only when something failed.
-    const summary = await project.rest.find<Summary>(at`pipelines/${pipeline.id}/test_report_summary`);
-    if (!summary?.total?.failed && !summary?.total?.error) return [];
+    if (!(await reportMatters(failure))) return [];
     const report = await project.rest.get<Report>(at`pipelines/${pipeline.id}/test_report`);
     return (report.test_suites ?? [])
       .flatMap((suite) => suite?.test_cases ?? [])
@@ -37,9 +48,11 @@ async function failedIn({ note }: Context, { project, pipeline }: Place): Promis
 }
 
 /** Each test once: a parent's report can repeat its children's. */
-export async function failedTests(context: Context, places: readonly Place[]): Promise<TestCase[]> {
-  const distinct = new Map(places.map((place) => [place.pipeline.id, place]));
-  const reports = await Promise.all([...distinct.values()].map((place) => failedIn(context, place)));
+export async function failedTests(context: Context, failures: readonly Failure[]): Promise<TestCase[]> {
+  const byPipeline = new Map(
+    [...failures, ...failures.filter(ranTests)].map((each) => [each.pipeline.id, each]),
+  );
+  const reports = await Promise.all([...byPipeline.values()].map((each) => failedIn(context, each)));
   return [...new Map(reports.flat().map((test) => [`${test.classname}\n${test.name}`, test])).values()];
 }
 

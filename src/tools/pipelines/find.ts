@@ -7,7 +7,7 @@ import type { Loose } from '../../gitlab/rest.ts';
 import { unless } from '../outcomes.ts';
 import { defaultRef, findCommit, unknownRef } from '../repository/commits.ts';
 import { shortSha } from '../views.ts';
-import { fetchPipeline, isActive, type Pipeline, projectOf } from './model.ts';
+import { fetchPipeline, isActive, type Pipeline, projectOf, shortRef } from './model.ts';
 
 /** Leaves time to read the logs before a client gives up, which most do after 60 seconds. */
 export const LONGEST_WAIT_SECONDS = 40;
@@ -63,7 +63,7 @@ async function ofRef(context: ProjectContext, ref: string): Promise<Found | unde
     unless(first<MergeRequest>(project, 'merge_requests', { source_branch: ref, state: 'opened' })),
   ]);
   if (!tip && !older) throw unknownRef(project, ref);
-  const atTip = tip && (await first<Pipeline>(project, 'pipelines', { sha: tip.id }));
+  const atTip = (tip as { last_pipeline?: Pipeline | null } | undefined)?.last_pipeline;
   if (atTip) return { project, pipeline: await fetchPipeline(project, atTip.id) };
   const ofRequest =
     request?.iid && request.source_project_id === project.id && (await ofMergeRequest(context, request.iid));
@@ -75,7 +75,7 @@ async function look(context: ProjectContext, wanted: Wanted): Promise<Found | un
   const { project } = context;
   if (wanted.pipeline) return { project, pipeline: await fetchPipeline(project, wanted.pipeline) };
   if (wanted.merge_request) return ofMergeRequest(context, wanted.merge_request);
-  return ofRef(context, wanted.ref?.replace(/^refs\/(?:heads|tags)\//, '') ?? defaultRef(project));
+  return ofRef(context, shortRef(wanted.ref ?? defaultRef(project)));
 }
 
 /** Finds the pipeline that is meant, and waits up to `seconds` for it to appear and to end. */

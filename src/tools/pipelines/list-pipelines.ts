@@ -6,7 +6,7 @@ import { listPage } from '../paging.ts';
 import { findCommit, unknownRef } from '../repository/commits.ts';
 import { shortSha } from '../views.ts';
 import { ciTool } from './ci-tool.ts';
-import type { Pipeline } from './model.ts';
+import { type Pipeline, shortRef } from './model.ts';
 
 export const listPipelines = ciTool({
   name: 'list_pipelines',
@@ -20,7 +20,7 @@ export const listPipelines = ciTool({
     ...paging,
   },
   async run(args, { project }): Promise<Reply> {
-    const name = args.ref?.replace(/^refs\/(?:heads|tags)\//, '');
+    const name = args.ref && shortRef(args.ref);
     const commit = name && /^[\da-f]{7,64}$/i.test(name) ? await findCommit(project, name) : undefined;
     const sha = name && commit?.id.startsWith(name.toLowerCase()) ? commit.id : undefined;
     const pipelines = project.rest.pager<Pipeline>(at`pipelines`, {

@@ -29,6 +29,7 @@ export type Job = { id: number; downstream_pipeline?: Pipeline | null } & Loose<
   allow_failure: boolean;
   failure_reason: string;
   erased_at: string;
+  artifacts: { file_type: string }[];
   artifacts_file: { filename: string };
   artifacts_expire_at: string;
   pipeline: { id: number };
@@ -42,6 +43,11 @@ const ACTIVE = new Set(
 
 export function isActive({ status }: Pipeline | Job): boolean {
   return ACTIVE.has(status ?? '');
+}
+
+/** GitLab keeps a pipeline's branch or tag without its prefix. */
+export function shortRef(typed: string): string {
+  return typed.replace(/^refs\/(?:heads|tags)\//, '');
 }
 
 export function pipelineFields(project: Project, pipeline: Pipeline): Fields {

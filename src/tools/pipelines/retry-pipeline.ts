@@ -29,13 +29,12 @@ async function retryJob(context: ProjectContext, id: number, pipeline?: number):
     throw new CodedError('conflict', `Job ${id} is ${job.status}. Only a job that has ended can be retried.`);
   // It may be a deployment, which would put an old version back.
   if (!RETRIED.includes(job.status ?? '')) context.require('destructive', 'repeat a job that did not fail');
-  await authorizeJobs(project, job);
   const successor = async (): Promise<Job | undefined> => {
     const kind = 'downstream_pipeline' in job ? 'bridges' : 'jobs';
     const jobs = job.pipeline?.id ? (await listJobs(project, job.pipeline.id, kind)).items : [];
     return jobs.find((each) => each.name === job.name && each.id > id);
   };
-  const earlier = await successor();
+  const [, earlier] = await Promise.all([authorizeJobs(project, job), successor()]);
   if (earlier)
     return {
       data: { ...jobRow(earlier), note: `Job ${id} was already retried as this one. Nothing was changed.` },
@@ -75,7 +74,9 @@ async function retryFailed(context: ProjectContext, id: number): Promise<Reply> 
   const { status } = await writeOnce(project.api.pipelines.retry<Pipeline>(id), async () =>
     (await replaced()).length > 0 ? fetchPipeline(project, id) : undefined,
   );
-  const retried = await replaced().catch(() => failed);
+  // Only the one job that had failed can have brought the pipeline back to life.
+  const evident = failed.length === 1 && !isActive(pipeline) && isActive({ id, status });
+  const retried = evident ? failed : await replaced().catch(() => failed);
   if (retried.length < failed.length)
     context.note(
       `GitLab would not retry ${failed.length - retried.length} of the jobs: they may be archived or protected.`,

@@ -13,15 +13,15 @@ import {
 } from '../repository/commits.ts';
 import { repositoryUrl } from '../repository/paths.ts';
 import { day, shortSha } from '../views.ts';
+import { type Candidates, candidatesFrom, type Merged, mergedIn } from './merged.ts';
 import {
   directCommits,
-  type Merged,
-  mergedIn,
   MOST_ITEMS,
   recentTags,
   type Span,
   spanSince,
   spanSinceLastTag,
+  timeOf,
 } from './unreleased.ts';
 
 function mergedRow({ iid, title, author, labels }: Merged): Fields {
@@ -32,16 +32,23 @@ async function startAt(project: Project, name: string): Promise<KnownTag> {
   return (await findTag(project, name)) ?? { name, commit: await resolveCommit(project, name) };
 }
 
-async function readSpan(project: Project, named: string, since: string | undefined): Promise<[string, Span]> {
-  const [branch, start] = await Promise.all([
+async function readSpan(
+  project: Project,
+  named: string,
+  since: string | undefined,
+): Promise<[head: string, Span, Candidates | undefined]> {
+  const [branch, starts] = await Promise.all([
     findBranch(project, named),
-    since ? startAt(project, since) : recentTags(project),
+    since ? startAt(project, since).then((start) => [start]) : recentTags(project),
   ]);
-  const { id } = branch?.commit ?? (await resolveCommit(project, named));
-  return [
-    id,
-    await (Array.isArray(start) ? spanSinceLastTag(project, start, id) : spanSince(project, start, id)),
-  ];
+  const { id: head } = branch?.commit ?? (await resolveCommit(project, named));
+  const likely = starts[0]?.commit;
+  return Promise.all([
+    head,
+    since ? spanSince(project, starts[0], head) : spanSinceLastTag(project, starts, head),
+    // What merged since the likely start need not wait for the commits, which only tell whether to look further back.
+    likely && likely.id !== head ? candidatesFrom(project, timeOf(likely)) : undefined,
+  ]);
 }
 
 export const prepareRelease = projectTool({
@@ -53,9 +60,9 @@ export const prepareRelease = projectTool({
   input: { ref: ref.optional(), since: ref.optional(), cursor: paging.cursor },
   async run(args, { project, note }): Promise<Reply> {
     const named = args.ref ?? defaultRef(project);
-    const [head, span] = await readSpan(project, named, args.since);
+    const [head, span, candidates] = await readSpan(project, named, args.since);
     const { since, commits } = span;
-    const merged = await mergedIn(project, span);
+    const merged = await mergedIn(project, span, candidates);
     const requests = [...commits.keys()].flatMap((id) => merged?.landed.get(id) ?? []);
     const direct = directCommits(span, head, merged?.landed);
     const all = [...requests.map(mergedRow), ...direct.map(commitRow)];
@@ -82,7 +89,7 @@ export const prepareRelease = projectTool({
         url: since
           ? `${project.url}/-/compare/${shortSha(since.commit.id)}...${shortSha(head)}`
           : repositoryUrl(project, 'commits', head),
-        total: `${requests.length} merge requests, ${direct.length} direct commits`,
+        total: next.more ? `${requests.length} merge requests, ${direct.length} direct commits` : undefined,
         merge_requests: rows.filter((row) => 'iid' in row),
         direct_commits: rows.filter((row) => 'commit' in row),
         ...next,

@@ -1,18 +1,7 @@
 import type { Project } from '../../gate/project.ts';
 import { at } from '../../gitlab/endpoint.ts';
-import { LARGEST_PAGE, type Loose } from '../../gitlab/rest.ts';
-import { unless } from '../outcomes.ts';
-import { type Commit, type KnownTag, type Tag } from '../repository/commits.ts';
-
-export type Merged = Loose<{
-  iid: number;
-  title: string;
-  author: { username: string };
-  labels: string[];
-  sha: string;
-  merge_commit_sha: string;
-  squash_commit_sha: string;
-}>;
+import { LARGEST_PAGE } from '../../gitlab/rest.ts';
+import type { Commit, KnownTag, Tag } from '../repository/commits.ts';
 
 /** The commits that `head` has and `since` lacks, newest first. */
 export interface Span {
@@ -23,10 +12,8 @@ export interface Span {
 
 export const MOST_ITEMS = 1000;
 const TAGS_TRIED = 20;
-/** A commit's date comes from its author's clock. */
-const CLOCK_SLACK_MS = 24 * 60 * 60 * 1000;
 
-function timeOf({ committed_date: date }: Commit): number {
+export function timeOf({ committed_date: date }: Commit): number {
   return Date.parse(date ?? '') || 0;
 }
 
@@ -75,26 +62,6 @@ export async function spanSinceLastTag(project: Project, tags: KnownTag[], head:
     if (tagged.has(id)) return spanSince(project, tagged.get(id), head);
   }
   return span;
-}
-
-/**
- * The merge requests that landed in a span, by the commit that landed each. Undefined when they cannot be read.
- * Dates only narrow the search: one merged into another branch meanwhile is not among them.
- */
-export async function mergedIn(
-  project: Project,
-  { commits }: Span,
-): Promise<{ landed: Map<string, Merged[]>; complete: boolean } | undefined> {
-  const landed = new Map<string, Merged[]>();
-  if (commits.size === 0) return { landed, complete: true };
-  const earliest = Math.max(0, Math.min(...Array.from(commits.values(), timeOf)) - CLOCK_SLACK_MS);
-  const query = { state: 'merged', updated_after: new Date(earliest).toISOString() };
-  const listed = await unless(project.rest.all<Merged>(at`merge_requests`, query, MOST_ITEMS));
-  for (const each of listed?.items ?? []) {
-    const id = each.merge_commit_sha || each.squash_commit_sha || each.sha;
-    if (id && commits.has(id)) landed.set(id, [...(landed.get(id) ?? []), each]);
-  }
-  return listed && { landed, complete: listed.complete };
 }
 
 /** The commits that no merge request brought in. A merge made with git stands for nothing, but its commits count. */
