@@ -73,7 +73,6 @@ describe('create_issue', () => {
     stack.gitlab.faults.add({
       method: 'GET',
       path: /issues$/,
-      times: Infinity,
       transform: (all) => all.map((issue) => ({ ...issue, created_at: '2020-01-01T00:00:00Z' })),
     });
     expect(await create()).toBe('3');
@@ -314,6 +313,24 @@ describe('names', () => {
     expect(await stack.fails('create_issue', { ...args, labels: 'CART' })).toContain('could be');
     const text = await stack.ok('create_issue', { ...args, labels: 'Cart', assignees: 'Member 148' });
     expect([field(text, 'labels'), field(text, 'assignees')]).toEqual(['Cart', 'member148']);
+  });
+
+  test('"me" is found where a list of users shows no emails, and never by a name', async () => {
+    const { project } = await tracker(stack);
+    const email = 'dana@acme.example';
+    for (const user of [
+      { username: 'dana', name: 'Dana', email, public_email: email },
+      { username: 'mallory', name: email, email: 'mallory@acme.example' },
+    ]) {
+      const { id } = await stack.gitlab.api('POST', '/users', { ...user, force_random_password: true });
+      await stack.gitlab.api('POST', '/groups/acme/members', { user_id: id, access_level: 30 });
+    }
+    const transform = (users) => users.map(({ id, username, name }) => ({ id, username, name }));
+    stack.gitlab.faults.add({ path: /^\/users$/, transform });
+    const { ok } = await stack.server.as({ email, email_verified: true });
+    expect(field(await ok('create_issue', { project, title: 'A', assignees: 'me' }), 'assignees')).toBe(
+      'dana',
+    );
   });
 
   test('"me" is the person, never the shared token', async () => {

@@ -1,6 +1,6 @@
 import type { Context } from '../../gate/tool.ts';
 import { at } from '../../gitlab/endpoint.ts';
-import type { Loose } from '../../gitlab/rest.ts';
+import { LARGEST_PAGE, type Loose } from '../../gitlab/rest.ts';
 
 export interface Person {
   id: number;
@@ -29,8 +29,15 @@ export async function findMe(context: Context): Promise<Person | undefined> {
   if (!sharesToken(context)) return tokenUser(context);
   const email = context.caller.principal.verifiedEmail?.toLowerCase();
   if (!email) return undefined;
-  const { items } = await context.instance.all<User>(at`users`, { search: email }, 100);
-  const owners = items.filter((user) =>
+  const { instance } = context;
+  const { items } = await instance.all<User>(at`users`, { search: email }, LARGEST_PAGE);
+  // Older releases show the public email only in a user's profile.
+  const users = await Promise.all(
+    items.map(async (user) =>
+      user.public_email === undefined ? instance.get<User>(at`users/${user.id ?? 0}`) : user,
+    ),
+  );
+  const owners = users.filter((user) =>
     [user.public_email, user.confirmed_at && user.email].some((own) => own?.toLowerCase() === email),
   );
   return owners.length === 1 ? personIn(owners[0]) : undefined;
