@@ -27,16 +27,15 @@ function activity({ last_activity_at: date }: ProjectInfo): number {
 
 /** Searching a partly closed group would let closed projects crowd out the results, and show that they match. */
 function widestOpenNamespace(
-  { caller }: Context,
+  { projects }: Context,
   path: string,
   within: string | undefined,
 ): string | undefined {
-  const limits = [caller.allowlist, caller.grants.reach('search')].filter((limit) => limit.restricted);
   const segments = path.split('/').slice(0, -1);
   return segments
     .map((_, index) => segments.slice(0, index + 1).join('/'))
     .slice(within ? within.split('/').length - 1 : 0)
-    .find((namespace) => limits.every((limit) => limit.admitsNamespace(namespace)));
+    .find((namespace) => projects.admitsNamespace(namespace));
 }
 
 export async function territoryOf(
