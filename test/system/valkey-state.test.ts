@@ -124,6 +124,7 @@ test('a Valkey that refuses to count calls counts as down', async () => {
   const { a, command } = await twoReplicas();
   await command('ACL', 'SETUSER', 'default', '-incrby');
   await becomes(a, 'down');
+  expect(await a.call(bobWrites)).toBe('state_unavailable');
 });
 
 test('text that is not valid Unicode is shared and lifted like any other', async () => {
