@@ -6,6 +6,8 @@ export interface Finding {
   secret: boolean;
 }
 
+export type Finder = (text: string, findings: Finding[]) => void;
+
 export const COMMENT_OPENS = '[hidden-comment:';
 export const COMMENT_CLOSES = ':end-comment]';
 export const REDACTED = '[masked:field]';

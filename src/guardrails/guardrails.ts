@@ -1,10 +1,16 @@
 import { denyCheck } from './deny.ts';
 import { applyEdit, type Change } from './edit.ts';
 import { REDACTED, withMarkers, type Finding } from './findings.ts';
-import { mayBeginKey, outsideKey } from './private-keys.ts';
+import { outsideKey } from './private-keys.ts';
 import type { GuardrailRules } from './rules.ts';
 import { createScanner } from './scanner.ts';
 import { addedSecretError, firstAdded, refuseAddedMarker } from './writes.ts';
+
+export interface LineMasker {
+  (wholeLines: string): string;
+  /** Outside a key, lines without `KEY_SIGNS` may be left out, and `mask` does the same for each alone. */
+  inKey(): boolean;
+}
 
 export interface Guard {
   /** Applies the operator's deny rules to every string, at any depth. */
@@ -16,9 +22,7 @@ export interface Guard {
   /** For a piece whose surroundings are unknown: also masks what may be part of a private key. */
   maskFragment(text: string): string;
   /** Masks one text that arrives in order, in pieces of whole lines. */
-  lineMasker(): (wholeLines: string) => string;
-  /** Like `lineMasker`, but skips a piece that no private key touches: `mask` can do its lines singly. */
-  keyMasker(): (wholeLines: Buffer) => string | undefined;
+  lineMasker(): LineMasker;
   redacts(field: string): boolean;
   readonly redactionMarker: string;
   /** Refuses a text that adds a marker or a secret to what `previous` holds. */
@@ -47,15 +51,8 @@ function createGuard(rules: GuardrailRules, ownSecrets: string[]): Guard {
     maskFragment: (text) => withMarkers(text, scan(text, 'fragment')),
     lineMasker() {
       const keyState = outsideKey();
-      return (lines) => withMarkers(lines, scan(lines, 'plain', keyState));
-    },
-    keyMasker() {
-      const keyState = outsideKey();
-      return (bytes) => {
-        if (keyState.patience === 0 && !mayBeginKey(bytes)) return undefined;
-        const lines = bytes.toString();
-        return withMarkers(lines, scan(lines, 'plain', keyState));
-      };
+      const mask = (lines: string): string => withMarkers(lines, scan(lines, 'plain', keyState));
+      return Object.assign(mask, { inKey: () => keyState.patience > 0 });
     },
     redacts: (field) => redacted.size > 0 && redacted.has(field.toLowerCase()),
     redactionMarker: REDACTED,

@@ -13,15 +13,17 @@ export interface KeyState {
 const PATIENCE = 8;
 // PEM, OpenSSH, PGP and SSH2 armour, and PuTTY's header.
 const BEGIN = /BEGIN (?:[A-Z0-9]{1,12} ){0,3}PRIVATE KEY(?: BLOCK)? ?----|Private-Lines: \d/g;
+/** No key begins in a text without one of these. Their rare first letters make them quick to find. */
+export const KEY_SIGNS: readonly string[] = ['VATE KEY', 'Lines:'];
 const LINE_OR_KEY_END = new RegExp(`\\n|---- ?END |Private-MAC:|${BEGIN.source}`, 'g');
 
 export function outsideKey(): KeyState {
   return { patience: 0, column: -1 };
 }
 
-/** Searching for a rare first letter is several times quicker than the pattern. */
-export function mayBeginKey(text: string | Buffer): boolean {
-  return text.includes('VATE KEY') || text.includes('Lines:');
+function mayBeginKey(text: string): boolean {
+  for (const sign of KEY_SIGNS) if (text.includes(sign)) return true;
+  return false;
 }
 
 /** Reads lines from `from` until the open key is over, and returns where it stopped. */

@@ -1,4 +1,4 @@
-import { lineEnd, markersIn, merged, secretAt, type Finding } from './findings.ts';
+import { lineEnd, markersIn, merged, secretAt, type Finder, type Finding } from './findings.ts';
 import { findHiddenCharacters } from './hidden-characters.ts';
 import { findHtmlComments } from './html-comments.ts';
 import { findKeyFragments } from './key-fragments.ts';
@@ -6,15 +6,13 @@ import { createLowBytes } from './long-runs.ts';
 import { compilePattern } from './patterns.ts';
 import { findPrivateKeys, type KeyState } from './private-keys.ts';
 import type { MaskRule } from './rules.ts';
-import { findTokens, SHORTEST_TOKEN } from './tokens.ts';
+import { createTokenFinder } from './tokens.ts';
 import { findUrlPasswords } from './url-passwords.ts';
 
 export type TextKind = 'plain' | 'prose' | 'fragment';
 
 /** Everything to mask in a text, in order and without overlaps. */
 export type Scanner = (text: string, kind: TextKind, keyState?: KeyState) => Finding[];
-
-type Finder = (text: string, findings: Finding[]) => void;
 
 /** A shorter value would match ordinary words, and masking those would give it away. */
 const SHORTEST_OWN_SECRET = 8;
@@ -61,12 +59,13 @@ export function createScanner(rules: MaskRule[], ownSecrets: string[]): Scanner 
     .filter((line) => line.length >= SHORTEST_OWN_SECRET && !line.startsWith('-----'));
   const configured = [...[...new Set(ownLines)].map(ownSecretFinder), ...rules.map(ruleFinder)];
   const lowBytes = createLowBytes();
+  const findTokens = createTokenFinder(lowBytes);
 
   return (text, kind, keyState) => {
     let findings: Finding[] = [];
     for (const find of configured) find(text, findings);
     if (findings.length > 0) findings = outsideMarkers(text, findings);
-    if (text.length >= SHORTEST_TOKEN) findTokens(text, lowBytes(text), findings);
+    findTokens(text, findings);
     findUrlPasswords(text, findings);
     findPrivateKeys(text, keyState, findings);
     findHiddenCharacters(text, findings);

@@ -1,10 +1,10 @@
-import { secretAt, type Finding } from './findings.ts';
+import { secretAt, type Finder, type Finding } from './findings.ts';
 import { nextLongRun, runEnd } from './long-runs.ts';
 import { TOKEN_FORMS, type TokenForm } from './token-forms.ts';
 
 const SAMPLE_TOKEN = /(?:x{12}|X{12}|EXAMPLE(?:KEY)?)$/;
 /** From a form's sign to its end. */
-export const SHORTEST_TOKEN = 20;
+const SHORTEST_TOKEN = 20;
 /** Only before a run of this length may a label stand apart, as in `session_token = "…"`. */
 const SHORTEST_LABELLED = 40;
 const LONGEST_LABEL = 70;
@@ -14,14 +14,16 @@ interface Candidate extends TokenForm {
   pattern: RegExp;
 }
 
+type Index = readonly (readonly Candidate[] | undefined)[];
+
 /** A hash of three characters, below SLOTS. */
 function slotAt(bytes: Buffer, at: number): number {
   return ((bytes[at]! << 8) ^ (bytes[at + 1]! << 4) ^ bytes[at + 2]!) & 0xfff;
 }
 
 /** The forms by how their signs begin. A pattern is run, and so compiled, only where one of its signs may be. */
-function indexForms(): readonly (readonly Candidate[] | undefined)[] {
-  const index = new Array<Candidate[] | undefined>(SLOTS).fill(undefined);
+function indexForms(): Index {
+  const index = Array.from<Candidate[] | undefined>({ length: SLOTS });
   for (const form of TOKEN_FORMS) {
     const sign = `(?:${form.signs.replace(/[.?]/g, '\\$&').replaceAll(' ', '|')})`;
     const source =
@@ -34,12 +36,9 @@ function indexForms(): readonly (readonly Candidate[] | undefined)[] {
   return index;
 }
 
-const CANDIDATES = indexForms();
-
-function nextSign(bytes: Buffer, from: number, last: number): number {
-  const candidates = CANDIDATES;
+function nextSign(index: Index, bytes: Buffer, from: number, last: number): number {
   let at = from;
-  while (at <= last && candidates[slotAt(bytes, at)] === undefined) at++;
+  while (at <= last && index[slotAt(bytes, at)] === undefined) at++;
   return at;
 }
 
@@ -56,15 +55,20 @@ function readToken(text: string, at: number, candidates: readonly Candidate[], f
   return at + 1;
 }
 
-export function findTokens(text: string, bytes: Buffer, findings: Finding[]): void {
-  let at = 0;
-  let start = nextLongRun(bytes, 0, text.length, SHORTEST_TOKEN);
-  while (start >= 0) {
-    const end = runEnd(bytes, start + SHORTEST_TOKEN, text.length);
-    at = Math.max(at, end - start < SHORTEST_LABELLED ? start : start - LONGEST_LABEL);
-    const last = end - SHORTEST_TOKEN;
-    while ((at = nextSign(bytes, at, last)) <= last)
-      at = readToken(text, at, CANDIDATES[slotAt(bytes, at)]!, findings);
-    start = nextLongRun(bytes, Math.max(end, at), text.length, SHORTEST_TOKEN);
-  }
+export function createTokenFinder(lowBytes: (text: string) => Buffer): Finder {
+  const index = indexForms();
+  return (text, findings) => {
+    if (text.length < SHORTEST_TOKEN) return;
+    const bytes = lowBytes(text);
+    let start = nextLongRun(bytes, 0, text.length, SHORTEST_TOKEN);
+    while (start >= 0) {
+      const end = runEnd(bytes, start + SHORTEST_TOKEN, text.length);
+      const last = end - SHORTEST_TOKEN;
+      let at = end - start < SHORTEST_LABELLED ? start : Math.max(0, start - LONGEST_LABEL);
+      while ((at = nextSign(index, bytes, at, last)) <= last) {
+        at = readToken(text, at, index[slotAt(bytes, at)]!, findings);
+      }
+      start = nextLongRun(bytes, Math.max(end, at), text.length, SHORTEST_TOKEN);
+    }
+  };
 }

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { KEY_SIGNS } from '../../src/guardrails/private-keys.ts';
 import { armour, gitlabToken, guard, keyLines, tags } from './samples.ts';
 
 const runs = { seed: 5, numRuns: 1500 };
@@ -80,10 +81,11 @@ test('a stream gives the same result however it is cut', () => {
   fc.assert(property, runs);
 });
 
-test('the pieces that the key masker skips can be masked a line at a time', () => {
+test('lines that no key touches can be kept from the stream and masked alone', () => {
   const property = fc.property(file, (lines) => {
-    const masker = guard.keyMasker();
-    const shown = lines.map((line) => masker(Buffer.from(line)) ?? guard.mask(line));
+    const masker = guard.lineMasker();
+    const nearKey = (line: string) => masker.inKey() || KEY_SIGNS.some((sign) => line.includes(sign));
+    const shown = lines.map((line) => (nearKey(line) ? masker(line) : guard.mask(line)));
     expect(shown.join('')).toBe(guard.mask(lines.join('')));
   });
   fc.assert(property, runs);
