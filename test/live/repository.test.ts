@@ -52,6 +52,21 @@ describe('commits', () => {
     expect(await content('shared', 'b.txt')).toBe('ours\n');
   });
 
+  test('a change that was undone since base does not get in the way', async () => {
+    const base = await push('undone', { 'a.txt': 'one\n' });
+    await push('undone', { 'a.txt': 'for a while\n' });
+    await push('undone', { 'a.txt': 'one\n' });
+    await scratch.ok('commit_changes', commit('undone', base, edit('a.txt', 'one', 'ours')));
+    expect(await content('undone', 'a.txt')).toBe('ours\n');
+  });
+
+  test("a comparison takes a commit's parent as sha^, which pick_commit relies on", async () => {
+    const sha = await push('parent', { 'picked.txt': 'one\n' });
+    expect(await api('GET', `repository/compare?from=${sha}%5E&to=${sha}&straight=true`)).toMatchObject({
+      diffs: [{ new_path: 'picked.txt' }],
+    });
+  });
+
   test('a call that is sent again makes no second commit, even after a later push', async () => {
     const base = await push('source', { 'log.txt': 'one\n' });
     const call = commit('resent', base, edit('log.txt', 'one', 'one\nmore'));

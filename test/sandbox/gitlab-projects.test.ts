@@ -82,6 +82,16 @@ test('a former path redirects GET and refuses the rest; deleting renames first',
   expect((await http('GET', `/projects/${id}`)).status).toBe(404);
 });
 
+test("a push moves a project's last activity at most once an hour", async () => {
+  const { id, push } = await project({ a: '1' });
+  const activity = async () => (await gitlab.api('GET', `/projects/${id}`)).last_activity_at;
+  gitlab.instance.project(id).lastActivityAt = '2020-01-01T00:00:00.000Z';
+  await push({ a: '2' });
+  const moved = await activity();
+  await push({ a: '3' });
+  expect([moved > '2021', await activity()]).toEqual([true, moved]);
+});
+
 test('faults skip, count and transform', async () => {
   gitlab.faults.add({
     method: 'GET',

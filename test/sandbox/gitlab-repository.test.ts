@@ -81,7 +81,8 @@ test('diffs are cut, and compare starts at the merge base', async () => {
     { new_path: 'renamed', old_path: 'old', renamed_file: true, diff: '' },
     { new_path: 'small', diff: '@@ -0,0 +1 @@\n+x\n', a_mode: '0' },
   ]);
-  expect((await get(`${repo}/compare?from=main&to=side`)).diffs).toHaveLength(4);
+  const { diffs } = await get(`${repo}/compare?from=main&to=side`);
+  expect(diffs.map(({ collapsed }) => collapsed)).toEqual([false, true, false, false]);
   expect((await get(`${repo}/compare?from=main&to=side&straight=true`)).diffs).toHaveLength(5);
   expect((await get(`${repo}/merge_base?refs[]=main&refs[]=side`)).id).toBe(base);
 });

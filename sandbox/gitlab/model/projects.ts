@@ -7,6 +7,9 @@ import { type Instance, now } from './instance.ts';
 import { ROLE } from './permissions.ts';
 import type { Namespace, Project, RefUpdate, User } from './types.ts';
 
+/** GitLab moves a project's last activity at most this often. */
+const ACTIVITY_INTERVAL_MS = 3_600_000;
+
 type Address = Pick<Project, 'namespace' | 'name' | 'path'>;
 
 /** The projects of a namespace, by name. */
@@ -105,7 +108,7 @@ export async function updateRef(gitlab: Instance, update: RefUpdate): Promise<bo
   const first = ref.startsWith('refs/heads/') && (await project.repository.isEmpty());
   if (!(await project.repository.swapRef(ref, before, after))) return false;
   if (first) adoptFirstBranch(gitlab, project, ref.slice('refs/heads/'.length));
-  project.lastActivityAt = now();
+  if (Date.now() - Date.parse(project.lastActivityAt) > ACTIVITY_INTERVAL_MS) project.lastActivityAt = now();
   for (const listener of gitlab.refListeners) await listener(update);
   return true;
 }

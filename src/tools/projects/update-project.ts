@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { CodedError } from '../../errors.ts';
 import type { Reply } from '../../gate/reply.ts';
 import { projectTool } from '../../gate/tool.ts';
+import { at } from '../../gitlab/endpoint.ts';
 import type { ProjectInfo } from '../../gitlab/projects.ts';
 import { branchName, title } from '../inputs.ts';
 import { findBranch, unknownRef } from '../repository/commits.ts';
@@ -26,10 +27,8 @@ export const updateProject = projectTool({
     { project, guard, require },
   ): Promise<Reply> {
     const { info } = project;
-    const wanted = { name, description, topics, visibility, defaultBranch: branch };
-    const fields = Object.entries({ name, description, topics, visibility, default_branch: branch }).flatMap(
-      ([field, value]) => (value === undefined ? [] : field),
-    );
+    const wanted = { name, description, topics, visibility, default_branch: branch };
+    const fields = Object.entries(wanted).flatMap(([field, value]) => (value === undefined ? [] : field));
     if (fields.length === 0) throw new CodedError('invalid_argument', 'Name at least one setting to change.');
     const rank = (level: unknown): number => Math.max(0, VISIBILITIES.indexOf(level as 'private'));
     if (rank(visibility) > rank(info.visibility)) require('destructive', `make a project ${visibility}`);
@@ -52,7 +51,7 @@ export const updateProject = projectTool({
       });
       if (!(await findBranch(project, branch))) throw unknownRef(project, branch);
     }
-    const updated = await project.api.settings.edit<Partial<ProjectInfo>>(wanted);
+    const updated = await project.rest.put<Partial<ProjectInfo>>(at``, wanted);
     return {
       changed: `settings ${fields.join(', ')}`,
       data: { updated: fields, ...projectSummary({ path_with_namespace: project.path, ...updated }) },
