@@ -38,11 +38,11 @@ function alternativesOf(glob: string): string[] {
  * Matches characters, or a path's segments. It only ever goes back to the latest star, so unlike a glob
  * compiled to a regular expression it cannot be stalled by a name that the caller chose.
  */
-function fits(
-  pattern: ArrayLike<string>,
+function fits<Wanted>(
+  pattern: ArrayLike<Wanted>,
   items: ArrayLike<string>,
-  star: string,
-  fitsOne: (wanted: string, item: string) => boolean,
+  star: Wanted,
+  fitsOne: (wanted: Wanted, item: string) => boolean,
 ): boolean {
   let next = 0;
   let afterStar = -1;
@@ -65,8 +65,19 @@ function fits(
   return next === pattern.length;
 }
 
+type Segment = (text: string) => boolean;
+const ANY_SEGMENTS: Segment = () => true;
+const fitsSegment = (wanted: Segment, text: string): boolean => wanted(text);
 const fitsCharacter = (wanted: string, character: string): boolean => wanted === '?' || wanted === character;
-const fitsText = (pattern: string, text: string): boolean => fits(pattern, text, '*', fitsCharacter);
+
+/** Nearly every segment of a glob is a name, or has one star: those need no search. */
+function segmentTest(pattern: string): Segment {
+  if (pattern === '**') return ANY_SEGMENTS;
+  if (!/[*?]/.test(pattern)) return (text) => text === pattern;
+  if (/\?|\*.*\*/s.test(pattern)) return (text) => fits(pattern, text, '*', fitsCharacter);
+  const [start = '', end = ''] = pattern.split('*');
+  return (text) => text.length >= pattern.length - 1 && text.startsWith(start) && text.endsWith(end);
+}
 
 function matcher(
   globs: readonly string[],
@@ -74,11 +85,14 @@ function matcher(
   segmentsOf: (text: string) => string[],
 ): Matcher {
   const patterns = globs.flatMap((glob) =>
-    alternativesOf(glob).map((alternative) => ({ glob, segments: segmentsOf(interpret(alternative)) })),
+    alternativesOf(glob).map((alternative) => ({
+      glob,
+      segments: segmentsOf(interpret(alternative)).map(segmentTest),
+    })),
   );
   return (name) => {
     const items = segmentsOf(name.normalize());
-    return patterns.find(({ segments }) => fits(segments, items, '**', fitsText))?.glob;
+    return patterns.find(({ segments }) => fits(segments, items, ANY_SEGMENTS, fitsSegment))?.glob;
   };
 }
 

@@ -1,6 +1,7 @@
 import type { Access, Principal } from '../principal.ts';
 import { allowOnly, EVERYTHING, type Allowlist } from './allowlist.ts';
-import { ALL_NAMESPACES, type TeamEntry } from './schema.ts';
+import { Membership } from './membership.ts';
+import type { TeamEntry } from './schema.ts';
 import type { Team, Teams, WriteTarget } from './teams.ts';
 
 export interface Verdict {
@@ -10,29 +11,6 @@ export interface Verdict {
 }
 
 export type TeamSummary = { team: string } & Omit<TeamEntry, 'groups' | 'subjects' | 'keys'>;
-
-/** What one caller may do. Rights never add up across teams: one team must grant the whole of a call. */
-export interface Grants {
-  readonly teams: readonly string[];
-  tool(tool: string, access: Access): Verdict;
-  project(tool: string, access: Access, projectPath: string): Verdict;
-  /** Whether any of the caller's teams has the project. */
-  sees(projectPath: string): boolean;
-  /** For a new project. */
-  namespace(tool: string, access: Access, path: string): Verdict;
-  /** What listings made with this tool may show. */
-  reach(tool: string): Allowlist;
-  write(
-    tool: string,
-    access: Access,
-    projectPath: string,
-    target: WriteTarget,
-    paths: readonly string[],
-  ): Verdict;
-  /** Whether `write` needs the paths at all. */
-  limitsPaths(tool: string, access: Access, projectPath: string): boolean;
-  describe(): TeamSummary[];
-}
 
 /** The rules that hold whatever the team. Suspended names are in lower case. */
 export interface Restrictions {
@@ -46,6 +24,10 @@ export interface Restrictions {
 const WHOAMI = 'whoami';
 const MAX_TEAMS_NAMED = 5;
 const NO_TEAMS: Verdict = { allowed: true, reason: 'The policy does not limit anyone by team.' };
+const IN_NO_TEAM: Verdict = {
+  allowed: false,
+  reason: 'You are in no team of the policy. Ask its owner to add you.',
+};
 const NOTHING = allowOnly([], []);
 
 const allow = (reason: string): Verdict => ({ allowed: true, reason });
@@ -72,12 +54,13 @@ function restriction(
 
 /** Allows by the first team that grants everything, or else says what the teams lack. */
 function decide(
-  teams: readonly Team[],
+  teams: readonly Team[] | undefined,
   tool: string,
   access: Access,
   where: string,
   lastRule?: (team: Team) => string | undefined,
 ): Verdict {
+  if (!teams) return NO_TEAMS;
   const refusals: string[] = [];
   for (const team of teams) {
     const granted = team.hasTool(tool) && team.allows(access);
@@ -92,65 +75,79 @@ function decide(
   return refuse(refusals.join(' ') || `None of your teams works${where} (projects, namespaces).`);
 }
 
-function reachOf(teams: readonly Team[]): Allowlist {
-  const namespaces = teams.flatMap(({ entry }) => entry.namespaces ?? []);
-  if (namespaces.includes(ALL_NAMESPACES)) return EVERYTHING;
-  const projects = teams.flatMap(({ entry }) => entry.projects ?? []);
-  return allowOnly(projects, namespaces);
-}
+/**
+ * What one caller may do. Rights never add up across teams: one team must grant the whole of a call.
+ * It lives as long as the caller's token is cached, so it holds little of its own.
+ */
+export class Grants {
+  readonly teams: readonly string[];
+  readonly #principal: Principal;
+  readonly #rules: Restrictions;
+  /** Absent when the policy has no teams. */
+  readonly #mine: Membership | undefined;
 
-export function createGrants(principal: Principal, rules: Restrictions, teams: Teams | undefined): Grants {
-  const restricted = (tool: string): Verdict | undefined => restriction(rules, principal, tool);
-  if (!teams) {
-    const verdict = (tool: string): Verdict => restricted(tool) ?? NO_TEAMS;
-    return {
-      teams: [],
-      tool: verdict,
-      project: verdict,
-      namespace: verdict,
-      write: verdict,
-      sees: () => true,
-      reach: (tool) => (restricted(tool) ? NOTHING : EVERYTHING),
-      limitsPaths: () => false,
-      describe: () => [],
-    };
+  constructor(principal: Principal, rules: Restrictions, teams: Teams | undefined) {
+    this.#principal = principal;
+    this.#rules = rules;
+    this.#mine = teams && new Membership(teams, principal);
+    this.teams = this.#mine?.teams.map((team) => team.name) ?? [];
   }
 
-  const membership = teams.of(principal);
-  const mine = [...membership];
-  const isMine = (team: Team): boolean => membership.has(team);
-  const mineWith = (projectPath: string): Team[] => teams.withProject(projectPath).filter(isMine);
-  const barred = (tool: string): Verdict | undefined =>
-    restricted(tool) ??
-    (mine.length === 0 ? refuse('You are in no team of the policy. Ask its owner to add you.') : undefined);
-  const reaches = new Map<string, Allowlist>();
+  tool(tool: string, access: Access): Verdict {
+    if (tool === WHOAMI && this.#mine) {
+      return restriction(this.#rules, this.#principal, tool) ?? allow(`${WHOAMI} is open to everyone.`);
+    }
+    return this.#barred(tool) ?? decide(this.#mine?.teams, tool, access, '');
+  }
 
-  return {
-    teams: mine.map((team) => team.name),
-    tool: (tool, access) =>
-      tool === WHOAMI
-        ? (restricted(tool) ?? allow(`${WHOAMI} is open to everyone.`))
-        : (barred(tool) ?? decide(mine, tool, access, '')),
-    project: (tool, access, path) => barred(tool) ?? decide(mineWith(path), tool, access, ` in ${path}`),
-    namespace: (tool, access, path) =>
-      barred(tool) ?? decide(teams.withNamespace(path).filter(isMine), tool, access, ` in all of ${path}`),
-    write: (tool, access, path, target, paths) =>
-      barred(tool) ??
-      decide(mineWith(path), tool, access, ` in ${path}`, (team) => team.writeRefusal(target, paths)),
-    sees: (path) => teams.withProject(path).some(isMine),
-    reach(tool) {
-      let reach = reaches.get(tool);
-      if (!reach) {
-        reach = barred(tool) ? NOTHING : reachOf(mine.filter((team) => team.hasTool(tool)));
-        reaches.set(tool, reach);
-      }
-      return reach;
-    },
-    limitsPaths(tool, access, path) {
-      const granting = mineWith(path).filter((team) => team.hasTool(tool) && team.allows(access));
-      return granting.every((team) => team.limitsWrites) && granting.some((team) => team.limitsPaths);
-    },
-    describe: () =>
-      mine.map(({ name, entry: { groups, subjects, keys, ...rest } }) => ({ team: name, ...rest })),
-  };
+  project(tool: string, access: Access, path: string): Verdict {
+    return this.#barred(tool) ?? decide(this.#mine?.withProject(path), tool, access, ` in ${path}`);
+  }
+
+  /** For a new project. */
+  namespace(tool: string, access: Access, path: string): Verdict {
+    return this.#barred(tool) ?? decide(this.#mine?.withNamespace(path), tool, access, ` in all of ${path}`);
+  }
+
+  write(
+    tool: string,
+    access: Access,
+    project: string,
+    target: WriteTarget,
+    paths: readonly string[],
+  ): Verdict {
+    const refusal = (team: Team): string | undefined => team.writeRefusal(target, paths);
+    return (
+      this.#barred(tool) ?? decide(this.#mine?.withProject(project), tool, access, ` in ${project}`, refusal)
+    );
+  }
+
+  /** Whether any of the caller's teams has the project. */
+  sees(path: string): boolean {
+    return !this.#mine || this.#mine.withProject(path).length > 0;
+  }
+
+  /** What listings made with this tool may show. */
+  reach(tool: string): Allowlist {
+    return this.#barred(tool) ? NOTHING : (this.#mine?.reach(tool) ?? EVERYTHING);
+  }
+
+  /** Whether `write` needs the paths at all. */
+  limitsPaths(tool: string, access: Access, project: string): boolean {
+    const granting =
+      this.#mine?.withProject(project).filter((team) => team.hasTool(tool) && team.allows(access)) ?? [];
+    return granting.every((team) => team.limitsWrites) && granting.some((team) => team.limitsPaths);
+  }
+
+  describe(): TeamSummary[] {
+    const teams = this.#mine?.teams ?? [];
+    return teams.map(({ name, entry: { groups, subjects, keys, ...rest } }) => ({ team: name, ...rest }));
+  }
+
+  #barred(tool: string): Verdict | undefined {
+    return (
+      restriction(this.#rules, this.#principal, tool) ??
+      (this.#mine?.teams.length === 0 ? IN_NO_TEAM : undefined)
+    );
+  }
 }

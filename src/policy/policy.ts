@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Principal } from '../principal.ts';
-import { createGrants, type Grants, type Restrictions } from './grants.ts';
+import { Grants, type Restrictions } from './grants.ts';
 import { readPolicyFile } from './parse.ts';
 import { policySchema, type AdminRole, type PolicyContext, type PolicyFile } from './schema.ts';
 import { compileTeams } from './teams.ts';
@@ -61,7 +61,7 @@ function compile<Key, Rules>(
     hasTeams: teams !== undefined,
     grantsFor(principal) {
       let grants = known.get(principal);
-      if (!grants) known.set(principal, (grants = createGrants(principal, restrictions, teams)));
+      if (!grants) known.set(principal, (grants = new Grants(principal, restrictions, teams)));
       return grants;
     },
     adminRolesFor({ subject, groups }) {

@@ -41,8 +41,11 @@ export interface PolicyFile<Key, Rules> {
 /** The entry of `namespaces` that stands for every project. No path can be spelled like it. */
 export const ALL_NAMESPACES = '*';
 
-const text = z.string().trim().min(1, 'This is empty.');
 const A_LIST = 'Expected a list, such as [one, two].';
+
+function text(): z.ZodString {
+  return z.string().trim().min(1, 'This is empty.');
+}
 
 function anyCase<const Word extends string>(words: readonly Word[]): z.ZodType<Word, string> {
   return z.string().trim().toLowerCase().pipe(z.enum(words)).meta({ enum: words });
@@ -68,7 +71,7 @@ function listOrAll<All>(items: z.ZodType<string[], string[]>, whole: All): z.Zod
 }
 
 function checked(check: (value: string) => string): z.ZodType<string, string> {
-  return text.transform((value, context) => {
+  return text().transform((value, context) => {
     try {
       return check(value);
     } catch (error) {
@@ -107,13 +110,13 @@ export function policySchema<Key, Rules>(
 ): z.ZodType<PolicyFile<Key, Rules>> {
   const tool = oneOf('tool or toolset', toolAndToolsetNames(context.toolsets));
   const glob = checked(checkGlob);
-  const groups = list(text, "Groups in the identity provider's token, not GitLab groups.");
+  const groups = list(text(), "Groups in the identity provider's token, not GitLab groups.");
   const subjects = list(
-    text.refine((subject) => !subject.startsWith('key:'), 'This is an API key. List its name under keys.'),
+    text().refine((subject) => !subject.startsWith('key:'), 'This is an API key. List its name under keys.'),
     "People, by the token's sub claim.",
   );
   const keys = list(
-    text.transform((name) => name.replace(/^key:/, '')),
+    text().transform((name) => name.replace(/^key:/, '')),
     'API keys, by name.',
   );
   const project = checked((entry) => normalizePath(entry, 'project'));

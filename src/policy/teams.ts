@@ -1,5 +1,6 @@
-import { ACCESS_CLASSES, type Access, type Principal } from '../principal.ts';
-import { ancestorsOf } from './allowlist.ts';
+import { LRUCache } from 'lru-cache';
+import { ACCESS_CLASSES, type Access } from '../principal.ts';
+import { allowOnly, ancestorsOf, EVERYTHING, type Allowlist } from './allowlist.ts';
 import { isPlainName, protectedPathMatcher, refMatcher, writablePathMatcher } from './globs.ts';
 import { ALL_NAMESPACES, type TeamEntry } from './schema.ts';
 
@@ -8,6 +9,8 @@ export type WriteTarget = { branch: string } | { tag: string };
 /** The `...Refusal` methods give the rule that stands in the way, or nothing. */
 export interface Team {
   readonly name: string;
+  /** Its place in the file. */
+  readonly index: number;
   readonly entry: TeamEntry;
   readonly limitsPaths: boolean;
   readonly limitsWrites: boolean;
@@ -16,11 +19,20 @@ export interface Team {
   writeRefusal(target: WriteTarget, paths: readonly string[]): string | undefined;
 }
 
+type Index = ReadonlyMap<string, readonly Team[]>;
+
 export interface Teams {
-  of(principal: Principal): Set<Team>;
+  readonly count: number;
+  readonly byGroup: Index;
+  readonly bySubject: Index;
+  readonly byKey: Index;
+  /** The projects of these teams. Callers who ask about the same teams share the answer. */
+  reachOf(teams: readonly Team[]): Allowlist;
   withProject(path: string): Team[];
   withNamespace(path: string): Team[];
 }
+
+const MOST_SHARED_REACHES = 1000;
 
 const listed = (globs: readonly string[] = []): string => globs.join(', ') || 'none';
 
@@ -50,12 +62,13 @@ function compileWriteRules(entry: TeamEntry): Team['writeRefusal'] {
   };
 }
 
-function compileTeam(name: string, entry: TeamEntry, tools: ReadonlySet<string>): Team {
+function compileTeam(name: string, index: number, entry: TeamEntry, tools: ReadonlySet<string>): Team {
   const highest = ACCESS_CLASSES.indexOf(entry.access ?? 'destructive');
   const limitsPaths = entry.paths !== undefined || Boolean(entry.protected_paths?.length);
   const limitsWrites = limitsPaths || entry.branches !== undefined || entry.tags !== undefined;
   return {
     name,
+    index,
     entry,
     limitsPaths,
     limitsWrites,
@@ -65,17 +78,22 @@ function compileTeam(name: string, entry: TeamEntry, tools: ReadonlySet<string>)
   };
 }
 
+function unionOf(teams: readonly Team[]): Allowlist {
+  const namespaces = teams.flatMap(({ entry }) => entry.namespaces ?? []);
+  if (namespaces.includes(ALL_NAMESPACES)) return EVERYTHING;
+  const projects = teams.flatMap(({ entry }) => entry.projects ?? []);
+  return allowOnly(projects, namespaces);
+}
+
 /** Indexes the teams, so that a decision does not depend on how many there are. */
 export function compileTeams(
   entries: Record<string, TeamEntry>,
   expandTools: (names: readonly string[]) => Set<string>,
 ): Teams {
-  const teams = Object.entries(entries).map(([name, entry]) =>
-    compileTeam(name, entry, expandTools(entry.tools)),
+  const teams = Object.entries(entries).map(([name, entry], index) =>
+    compileTeam(name, index, entry, expandTools(entry.tools)),
   );
-  const indexBy = (
-    field: 'groups' | 'subjects' | 'keys' | 'projects' | 'namespaces',
-  ): Map<string, Team[]> => {
+  const indexBy = (field: 'groups' | 'subjects' | 'keys' | 'projects' | 'namespaces'): Index => {
     const index = new Map<string, Team[]>();
     for (const team of teams) {
       for (const value of team.entry[field] ?? []) {
@@ -84,10 +102,13 @@ export function compileTeams(
     }
     return index;
   };
-  const [byGroup, bySubject, byKey] = [indexBy('groups'), indexBy('subjects'), indexBy('keys')];
   const [byProject, byNamespace] = [indexBy('projects'), indexBy('namespaces')];
+  const reaches = new LRUCache<string, Allowlist, readonly Team[]>({
+    max: MOST_SHARED_REACHES,
+    memoMethod: (_key, _old, { context }) => unionOf(context),
+  });
 
-  const holding = (exactly: Map<string, Team[]>, fullPath: string): Team[] => {
+  const holding = (exactly: Index, fullPath: string): Team[] => {
     const path = fullPath.toLowerCase();
     const found = new Set(exactly.get(path));
     for (const namespace of [...ancestorsOf(path), ALL_NAMESPACES]) {
@@ -97,12 +118,11 @@ export function compileTeams(
   };
 
   return {
-    of({ keyName, subject, groups }) {
-      if (keyName !== undefined) return new Set(byKey.get(keyName));
-      const found = new Set(bySubject.get(subject));
-      for (const group of groups) for (const team of byGroup.get(group) ?? []) found.add(team);
-      return found;
-    },
+    count: teams.length,
+    byGroup: indexBy('groups'),
+    bySubject: indexBy('subjects'),
+    byKey: indexBy('keys'),
+    reachOf: (some) => reaches.memo(some.map((team) => team.index).join(), { context: some }),
     withProject: (path) => holding(byProject, path),
     withNamespace: (path) => holding(byNamespace, path),
   };

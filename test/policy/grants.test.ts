@@ -51,6 +51,12 @@ describe('the frozen version 1 sample', () => {
     });
   });
 
+  test('callers and tools with the same teams share one reach', () => {
+    const other = policy.grantsFor(person('di', 'payments-dev'));
+    expect(other.reach('read_files')).toBe(payer.reach('create_issue'));
+    expect(both.reach('read_files')).not.toBe(payer.reach('read_files'));
+  });
+
   test('caps the class of access', () => {
     expect(payer.tool('delete_branch', 'destructive')).toEqual({
       allowed: false,
@@ -123,6 +129,17 @@ test.each([
   const grants = (await parse(JSON.stringify({ version: 1, teams: { team } }))).grantsFor(person('p', 'g'));
   const writable = (path) => grants.write('commit_changes', 'write', API, { branch: 'b' }, [path]).allowed;
   expect([...open, ...closed].filter(writable)).toEqual(open);
+});
+
+test('a caller is once in each of their teams, and in no other, however many there are', async () => {
+  const names = Array.from({ length: 33 }, (_, index) => `t${index}`);
+  const teams = names.map((name) => [name, { groups: [name], namespaces: [name], tools: 'all' }]);
+  const many = await parse(JSON.stringify({ version: 1, teams: Object.fromEntries(teams) }));
+  for (const name of names) {
+    const grants = many.grantsFor(person('p', name, name));
+    expect(grants.teams).toEqual([name]);
+    expect(names.filter((other) => grants.sees(`${other}/app`))).toEqual([name]);
+  }
 });
 
 test('paths are needed unless a granting team has no limit at all', async () => {
