@@ -8,6 +8,16 @@ function atLeast(count: number, characters: string): string {
   return `${characters}{${count}}${characters}*`;
 }
 
+const KEY_FILE_STARTS = [
+  ...['', 'RSA ', 'DSA ', 'EC ', 'ENCRYPTED ', 'OPENSSH ', 'PGP '].map((type) => `-----BEGIN ${type}PRIVATE`),
+  'PuTTY-User-Key-File',
+];
+
+/** The part of a text's base64 that does not depend on what follows the text. */
+function encodedStart(text: string): string {
+  return btoa(text.slice(0, text.length - (text.length % 3)));
+}
+
 export interface TokenForm {
   kind: string;
   /** Literal texts of three characters or more, with spaces between. One of them opens the form. */
@@ -102,11 +112,11 @@ export const TOKEN_FORMS: readonly TokenForm[] = [
   { kind: 'grafana-token', signs: 'glsa_', rest: `${ALNUM}{32}_[0-9a-fA-F]{8}` },
   { kind: 'grafana-token', signs: 'glc_eyJ eyJrIjoi', rest: `${atLeast(60, BASE64)}=*` },
   { kind: 'atlassian-token', signs: 'ATATT3', rest: atLeast(100, '[\\w=-]') },
+  // A whole key file in base64, as in a kubeconfig.
   {
-    // A whole PEM file in base64, as in a kubeconfig.
     kind: 'private-key',
-    signs: 'LS0tLS1CRUdJTiB',
-    rest: `(?:QUklWQVRF|SU0EgUFJJVkFU|FQyBQUklWQVRF|PUEVOU1NIIFBSSVZB)${atLeast(40, BASE64)}=*`,
+    signs: KEY_FILE_STARTS.map(encodedStart).join(' '),
+    rest: `${atLeast(40, BASE64)}=*`,
   },
   { kind: 'age-key', signs: 'AGE-SECRET-KEY-1', rest: '[0-9A-Z]{58}' },
 ];

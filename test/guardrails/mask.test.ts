@@ -47,7 +47,11 @@ describe('tokens', () => {
     ['grafana-token', btoa(`{"k":"${alnum(32)}","n":"deploy","id":1}`)],
     ['atlassian-token', 'ATA' + 'TT3' + alnum(186)],
     ['age-key', 'AGE-SECRET' + '-KEY-1' + alnum(58).toUpperCase()],
-    ['private-key', btoa(keyLines().join('\n'))],
+    ...['', 'RSA ', 'DSA ', 'EC ', 'ENCRYPTED ', 'OPENSSH ', 'PGP '].map((type) => [
+      'private-key',
+      btoa([armour('BEGIN', `${type}PRIVATE KEY`), ...keyBody()].join('\n')),
+    ]),
+    ['private-key', btoa(['PuTTY-User-' + 'Key-File-3: ssh-ed25519', ...keyBody()].join('\n'))],
   ])('%s %#', (kind, token) => {
     for (const around of ['@', 'a = "@";', 'one\\n@\\n', '\x1b[32m@\x1b[0m', '?t%3D@&u', 'ключ @.']) {
       expect(guard.mask(around.replace('@', token))).toBe(around.replace('@', `[masked:${kind}]`));
@@ -91,6 +95,7 @@ describe('tokens', () => {
 
   test.each([
     'glpat-' + 'x'.repeat(20),
+    btoa([armour('BEGIN', 'PUBLIC KEY'), 'key'.repeat(30)].join('\n')),
     'AKIA' + 'IOSFODNN7EXAMPLE',
     'a task-proj-with-a-very-long-name-that-goes-on-and-on-and-on',
     ...[
