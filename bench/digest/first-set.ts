@@ -1,6 +1,4 @@
-import { type Recipe, times, title } from './recipe.ts';
-
-const snake = (index: number): string => title(index).replaceAll(' ', '_');
+import { type Recipe, snake, times, title } from './recipe.ts';
 
 /** The logs that the digest was written against. */
 export const FIRST_SET: Recipe[] = [

@@ -1,6 +1,5 @@
-import { type Recipe, times, title } from './recipe.ts';
+import { type Recipe, snake, times, title } from './recipe.ts';
 
-const snake = (index: number): string => title(index).replaceAll(' ', '_');
 const GIT = 'git init -qb main . && git config user.name CI && git config user.email ci@example.com';
 
 /** Written after the digest was finished. A change made to pass one of these calls for a new set. */

@@ -37,6 +37,10 @@ export function title(index: number): string {
   return `${TOPICS[index % TOPICS.length]} ${THINGS[index % THINGS.length]} ${index}`;
 }
 
+export function snake(index: number): string {
+  return title(index).replaceAll(' ', '_');
+}
+
 /** Commands that succeed, print much, and mention errors. */
 const NOISE = {
   'noise/warnings.c': times(150, (i) => `int parse_error_${i}(int code) { int unused_${i}; return code; }`),

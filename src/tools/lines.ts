@@ -2,6 +2,12 @@ const NEWLINE = 0x0a;
 /** The rest of a longer line is dropped, so that memory stays bounded. */
 export const LONGEST_LINE_BYTES = 2 * 1024 * 1024;
 
+function fromLineBreak(chunk: Buffer): Buffer {
+  // Searched as a string: while nothing is put on its heap, V8 lets tens of MB of dropped chunks pile up.
+  const at = chunk.toString('latin1').indexOf('\n');
+  return chunk.subarray(at === -1 ? chunk.length : at);
+}
+
 /** Regroups a stream's chunks into runs of whole lines, so that no character or secret is split. */
 export class LineSplitter {
   readonly #onLines: (lines: Buffer) => boolean;
@@ -13,14 +19,11 @@ export class LineSplitter {
     this.#onLines = onLines;
   }
 
-  push(chunk: Buffer): boolean {
+  push(whole: Buffer): boolean {
+    const chunk = this.#pendingBytes < LONGEST_LINE_BYTES ? whole : fromLineBreak(whole);
     const end = chunk.lastIndexOf(NEWLINE) + 1;
-    let wanted = true;
-    if (end > 0) {
-      const overlong = this.#pendingBytes >= LONGEST_LINE_BYTES;
-      wanted = this.#onLines(this.#take(chunk.subarray(overlong ? chunk.indexOf(NEWLINE) : 0, end)));
-    }
-    if (end < chunk.length && this.#pendingBytes < LONGEST_LINE_BYTES) {
+    const wanted = end === 0 || this.#onLines(this.#take(chunk.subarray(0, end)));
+    if (end < chunk.length) {
       this.#pending.push(chunk.subarray(end));
       this.#pendingBytes += chunk.length - end;
     }
@@ -34,16 +37,15 @@ export class LineSplitter {
 
   #take(tail: Buffer): Buffer {
     if (this.#pendingBytes === 0) return tail;
-    let head = Buffer.concat(this.#pending);
-    if (this.#pendingBytes >= LONGEST_LINE_BYTES) {
-      // Ends before a character's first byte, wherever the chunks happened to end.
-      let end = LONGEST_LINE_BYTES - 1;
-      while (end > 0 && head[end]! >> 6 === 0b10) end--;
-      head = head.subarray(0, end);
-    }
+    const [pending, bytes] = [this.#pending, this.#pendingBytes];
     this.#pending = [];
     this.#pendingBytes = 0;
-    return Buffer.concat([head, tail]);
+    if (bytes < LONGEST_LINE_BYTES) return Buffer.concat([...pending, tail]);
+    // Ends before a character's first byte, wherever the chunks happened to end.
+    const head = Buffer.concat(pending);
+    let end = LONGEST_LINE_BYTES - 1;
+    while (end > 0 && head[end]! >> 6 === 0b10) end--;
+    return Buffer.concat([head.subarray(0, end), tail]);
   }
 }
 

@@ -2,8 +2,11 @@ import fc from 'fast-check';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { runnerLog } from '../../sandbox/gitlab/delivery/setup.ts';
 import { createGuardrails } from '../../src/guardrails/guardrails.ts';
+import { plainText } from '../../src/tools/pipelines/log/clean.ts';
 import { Digest } from '../../src/tools/pipelines/log/digest.ts';
 import { LogLines } from '../../src/tools/pipelines/log/read.ts';
+import type { LogReader } from '../../src/tools/pipelines/log/run.ts';
+import { Range, Tail } from '../../src/tools/pipelines/log/windows.ts';
 import { field, tokensIn } from '../support/replies.ts';
 import { useStack } from '../support/stack.ts';
 import { type CiProject, ciProject, lines, SECRET, steady } from './pipelines-fixture.ts';
@@ -11,13 +14,22 @@ import { type CiProject, ciProject, lines, SECRET, steady } from './pipelines-fi
 const guard = createGuardrails([], []).forTool('get_job_log');
 const STAMP = '2026-11-19T11:16:07.839918Z 01O';
 
-function read(log: string, chunkBytes = 65_536) {
-  const seen: string[] = [];
-  const digest = new Digest();
-  const reader = new LogLines(guard, [{ take: (text) => void seen.push(text) }, digest]);
+const KEY_BEGINS = `-----BEGIN ${'PRIVATE'} KEY-----`;
+const KEY_LINE = 'MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj';
+const CLEANED_AWAY = ['\x1b[1m', '\x1b[0K', '\0', `\n${STAMP}+`, 'section_end:1:a\r\x1b[0K'];
+
+function feed(log: string, readers: LogReader[], chunkBytes = 65_536, by = guard) {
+  const reader = new LogLines(by, readers);
   const bytes = Buffer.from(log);
   for (let at = 0; at < bytes.length; at += chunkBytes) reader.push(bytes.subarray(at, at + chunkBytes));
-  return { ...reader.end(), seen, digest };
+  return reader.end();
+}
+
+function read(log: string, chunkBytes?: number) {
+  const seen: string[] = [];
+  const digest = new Digest();
+  const facts = feed(log, [{ take: (run) => void seen.push(...run.text().split('\n')) }, digest], chunkBytes);
+  return { ...facts, seen, digest };
 }
 
 describe('cleaning', () => {
@@ -57,7 +69,7 @@ describe('cleaning', () => {
   });
 
   test('nothing that is cleaned away can split a secret', () => {
-    for (const between of ['\x1b[1m', '\x1b[0K', '\0', `\n${STAMP}+`, 'section_end:1:a\r\x1b[0K'])
+    for (const between of CLEANED_AWAY)
       for (let at = 1; at < SECRET.length; at++) {
         const { seen } = read(`${STAMP} use ${SECRET.slice(0, at)}${between}${SECRET.slice(at)} now\n`, 7);
         expect(seen).toEqual([guard.mask(`use ${SECRET} now`)]);
@@ -75,6 +87,88 @@ describe('cleaning', () => {
   test("only the runner's own notice marks a log as cut", () => {
     expect(read(runnerLog(lines(500), { limitBytes: 3000 })).cut).toBe(true);
     expect(read(runnerLog(`Job's log exceeded limit of 9 bytes.\n${lines(20)}`)).cut).toBe(false);
+  });
+});
+
+describe('lines that are passed over', () => {
+  test('still open a private key, whatever splits its first line', () => {
+    for (const header of [KEY_BEGINS, 'Private-Lines: 14'])
+      for (const between of CLEANED_AWAY)
+        for (let at = 1; at < header.length; at++) {
+          const tail = new Tail(1);
+          feed(
+            `${header.slice(0, at)}${between}${header.slice(at)}\n${lines(20, () => KEY_LINE)}`,
+            [tail],
+            50,
+          );
+          expect(tail.within(100)).toEqual([{ number: 21, text: '[masked:private-key]' }]);
+        }
+  });
+
+  test('leave every window and the digest as if the whole log were cleaned and masked at once', () => {
+    const piece = fc.oneof(
+      fc.constantFrom('\n', '\r\n', `${KEY_LINE}\n`, lines(9)),
+      fc.constantFrom(
+        'é',
+        ' ',
+        '\x1b[31m',
+        '5%\r',
+        'a\r',
+        'err',
+        'or: x',
+        '✗',
+        '$ make',
+        SECRET,
+        `${KEY_BEGINS}\n`,
+      ),
+    );
+    const small = fc.integer({ min: 1, max: 30 });
+    fc.assert(
+      fc.property(
+        fc.array(piece, { maxLength: 60, size: 'max' }),
+        small,
+        small,
+        small,
+        (pieces, size, count, from) => {
+          const log = `${pieces.join('')}end\n`;
+          const whole = guard.mask(plainText(log));
+          const all = whole
+            .split('\n')
+            .slice(0, -1)
+            .map((text, index) => ({ number: index + 1, text }));
+          const [tail, upTo, range] = [
+            new Tail(count),
+            new Tail(count, from),
+            new Range(from, from + count, 1e6),
+          ];
+          expect(feed(log, [tail, upTo, range], size ** 2).lines).toBe(all.length);
+          expect(tail.within(1e6)).toEqual(all.slice(-count));
+          expect(upTo.within(1e6)).toEqual(all.slice(0, from).slice(-count));
+          expect(range.lines).toEqual(all.slice(from - 1, from + count));
+          expect(read(log, size ** 2).digest.within(300)).toBe(read(whole).digest.within(300));
+        },
+      ),
+      { seed: 5, numRuns: 300 },
+    );
+  });
+
+  test('are not masked', () => {
+    let masked = 0;
+    const counting = { ...guard, mask: (text: string) => ((masked += text.length), guard.mask(text)) };
+    const [tail, digest] = [new Tail(100), new Digest()];
+    feed(runnerLog(lines(100_000), { exitCode: 1, timestamps: true }), [tail, digest], 65_536, counting);
+    expect(tail.within(8000)).toHaveLength(100);
+    expect(digest.within(1000)).toContain('step 100000 is done');
+    expect(masked).toBeLessThan(10_000);
+  });
+
+  test('are still shown when a few long ones are all that is asked for', () => {
+    const tail = new Tail(5);
+    feed(
+      lines(12, (index) => `${index} ${'x '.repeat(200_000)}`),
+      [tail],
+    );
+    expect(tail.within(1e6).map(({ text }) => parseInt(text))).toEqual([7, 8, 9, 10, 11]);
   });
 });
 
@@ -109,6 +203,11 @@ describe('the digest', () => {
     const upload = 'Uploading artifacts for successful job\nFATAL: too large\n';
     expect(digestOf('all passed\n', `${lines(50)}${upload}`)).toContain('FATAL: too large');
   });
+
+  test.each(['✗ adds up', 'E   1 != 2', 'make: *** stop', 'a.go:1:2: unused', '\x1b[1mErr\x1b[0mor: x'])(
+    'finds %j far from the end',
+    (line) => expect(digestOf(`${lines(500)}${line}\n${lines(500)}`)).toContain(plainText(line)),
+  );
 
   test('shows the telling part of a long line', () => {
     expect(digestOf(`${'x '.repeat(5000)}TypeError: the cause ${'y '.repeat(5000)}\n`)).toContain(
@@ -199,13 +298,12 @@ describe('get_job_log', () => {
   });
 
   test('a search cannot find a secret, and a range cannot start inside a key', async () => {
-    const body = 'MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj';
-    const log = [`token ${SECRET}`, `-----BEGIN ${'PRIVATE'} KEY-----`, body, body].map(
+    const log = [`token ${SECRET}`, KEY_BEGINS, KEY_LINE, KEY_LINE].map(
       (line) => `${STAMP} \x1b[32m${line}\n`,
     );
     const args = { project: shop.project, job: (await shop.addJob({ log: log.join('') })).job };
     expect(await stack.ok('get_job_log', { ...args, search: SECRET.slice(6, 12) })).toContain('matches: 0');
-    expect(await stack.ok('get_job_log', { ...args, from: 4 })).not.toContain(body.slice(10, 30));
+    expect(await stack.ok('get_job_log', { ...args, from: 4 })).not.toContain(KEY_LINE.slice(10, 30));
   });
 
   test('says when there is nothing to show, or the end is missing', async () => {

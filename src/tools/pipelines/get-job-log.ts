@@ -6,7 +6,8 @@ import { numbered } from '../inputs.ts';
 import { ciTool } from './ci-tool.ts';
 import { Digest } from './log/digest.ts';
 import { type Line, withNumbers } from './log/line.ts';
-import { END_IS_MISSING, type LineReader, readLog } from './log/read.ts';
+import { END_IS_MISSING, readLog } from './log/read.ts';
+import type { LogReader } from './log/run.ts';
 import { Matches, Range, Tail } from './log/windows.ts';
 import { fetchJob, isActive, type Job, jobRow, jobUrl } from './model.ts';
 
@@ -29,7 +30,8 @@ const input = {
 type Args = z.output<z.ZodObject<typeof input>>;
 
 interface Reading {
-  readers: LineReader[];
+  /** The job is undefined until GitLab has answered for it. */
+  readers(job: Job | undefined): LogReader[];
   view(job: Job, total: number): Fields;
 }
 
@@ -42,7 +44,7 @@ function ending({ tail, to }: Args): Reading {
   const end = new Tail(tail ?? DEFAULT_TAIL, to);
   const digest = tail ? undefined : new Digest();
   return {
-    readers: digest ? [end, digest] : [end],
+    readers: (job) => (digest && (!job || job.status === 'failed') ? [end, digest] : [end]),
     view(job, total) {
       const lines = end.within(digest ? LOG_TOKENS - DIGEST_TOKENS : LOG_TOKENS);
       const earlier = (lines[0]?.number ?? 1) - 1;
@@ -61,7 +63,7 @@ function part({ from = 1, to = Infinity, search }: Args): Reading {
   const range = new Range(from, to, LOG_TOKENS);
   const matches = search === undefined ? undefined : new Matches(search, range);
   return {
-    readers: [matches ?? range],
+    readers: () => [matches ?? range],
     view: (_, total) => ({
       ...(matches
         ? {
@@ -91,10 +93,12 @@ export const getJobLog = ciTool({
   input,
   async run(args, { project, guard, note }): Promise<Reply> {
     const reading = readingFor(args);
-    const found = fetchJob(project, args.job);
+    let known: Job | undefined;
+    const found = fetchJob(project, args.job).then((job) => (known = job));
+    const reader: LogReader = { take: (run) => reading.readers(known).forEach((each) => each.take(run)) };
     const [job, log] = await Promise.all([
       found,
-      readLog(project, args.job, guard, reading.readers).catch(async (error: unknown) => {
+      readLog(project, args.job, guard, [reader]).catch(async (error: unknown) => {
         // A missing job is better explained there.
         await found;
         throw error;

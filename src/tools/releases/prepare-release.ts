@@ -43,12 +43,12 @@ async function readSpan(
   ]);
   const { id: head } = branch?.commit ?? (await resolveCommit(project, named));
   const likely = starts[0]?.commit;
-  return Promise.all([
-    head,
+  const [span, candidates] = await Promise.all([
     since ? spanSince(project, starts[0], head) : spanSinceLastTag(project, starts, head),
-    // What merged since the likely start need not wait for the commits, which only tell whether to look further back.
+    // The commits will only tell whether to look further back than this.
     likely && likely.id !== head ? candidatesFrom(project, timeOf(likely)) : undefined,
   ]);
+  return [head, span, candidates];
 }
 
 export const prepareRelease = projectTool({

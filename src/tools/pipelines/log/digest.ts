@@ -1,11 +1,19 @@
-import { clipped, costOfLine, type Line, Recent, withNumbers } from './line.ts';
-import type { LineReader } from './read.ts';
-import { AFTER_THE_SCRIPT, FINAL_UPLOAD, LIKELY, suspectAt, VERDICT, weightOf } from './signs.ts';
+import { clipped, costOfLine, type Line, withNumbers } from './line.ts';
+import type { LogReader, Run } from './run.ts';
+import { LINE_CHARACTERS, read, ScriptEnd, type Unread } from './script-end.ts';
+import {
+  AFTER_THE_SCRIPT,
+  COMMAND,
+  LIKELY,
+  NOTABLE,
+  SCRIPT_RUNS,
+  suspectAt,
+  VERDICT,
+  weightOf,
+} from './signs.ts';
 
-const LINE_CHARACTERS = 280;
 const BEFORE = 4;
 const AFTER = 10;
-const TAIL = 60;
 const MOST_CLUES = 100;
 
 /** A suspect line with its surroundings. Lines that differ only in their numbers are one clue. */
@@ -22,31 +30,49 @@ interface Clue {
 }
 
 /** Keeps, in bounded memory, the lines of a log that may say why its job failed. */
-export class Digest implements LineReader {
+export class Digest implements LogReader {
   #clues = new Map<string, Clue>();
   /** The clues whose following lines are still to come. */
   readonly #waiting: Clue[] = [];
-  readonly #script = new Recent(TAIL);
-  readonly #verdicts = new Recent(2);
+  readonly #script = new ScriptEnd();
+  #verdicts: Line[] = [];
   #command: Line | undefined;
   /** The highest weight in this command's output so far. */
   #heaviest = 0;
   #scriptEnded = false;
   #lastAt = 0;
 
-  take(whole: string, number: number): void {
-    if (whole.trim() === '') return;
+  take(run: Run): void {
+    run.scan(NOTABLE, (number, start, end, notable) => {
+      if (notable) this.#consider(run.text(start, end), number);
+      else if (!this.#scriptEnded) this.#script.add(this.#follow({ number, run, start, end }));
+    });
+    this.#script.settle(run);
+  }
+
+  /** Gives a line of the script to the clues before it. */
+  #follow(next: Line | Unread): Line | Unread {
+    this.#lastAt = next.number;
+    if (this.#waiting.length === 0) return next;
+    const line = read(next);
+    for (const clue of this.#waiting) clue.after.push(line);
+    if (this.#waiting[0]!.after.length === AFTER) this.#waiting.shift();
+    return line;
+  }
+
+  #consider(whole: string, number: number): void {
     const at = suspectAt(whole);
     const line = { number, text: clipped(whole, LINE_CHARACTERS, at) };
-    if (at !== -1 && VERDICT.test(whole)) return this.#verdicts.add(line);
+    if (at !== -1 && VERDICT.test(whole)) {
+      this.#verdicts = [...this.#verdicts.slice(-1), line];
+      return;
+    }
     if (AFTER_THE_SCRIPT.test(whole)) this.#scriptEnded = true;
-    else if (whole.startsWith('Executing "step_script"') || whole === FINAL_UPLOAD) this.#scriptEnded = false;
+    else if (SCRIPT_RUNS.test(whole)) this.#scriptEnded = false;
     if (this.#scriptEnded) return;
 
-    for (const clue of this.#waiting) clue.after.push(line);
-    if (this.#waiting[0]?.after.length === AFTER) this.#waiting.shift();
-    this.#lastAt = number;
-    if (whole.startsWith('$ ') || whole === FINAL_UPLOAD) {
+    this.#follow(line);
+    if (COMMAND.test(whole)) {
       this.#command = line;
       this.#heaviest = 0;
     } else if (at !== -1) this.#weigh(line);
@@ -120,7 +146,7 @@ export class Digest implements LineReader {
     const likely = clues.filter(({ weight, command }) => weight > 1 && command === this.#command);
     const best = clues.slice(0, 3);
 
-    choose([...this.#verdicts.last(), this.#command], 0.3);
+    choose([...this.#verdicts, this.#command], 0.3);
     for (const clue of best) choose([clue.line], 0.5);
     choose(tail.slice(0, 6), 0.45);
     for (const clue of clues.slice(0, 8)) choose([clue.line, clue.command], 0.6);

@@ -1,7 +1,9 @@
+import { asBytes } from './run.ts';
+
 // Plain words only: V8 searches for those in less than half the time.
 const WORDS =
   /error|errno|err!|fail|fatal|panic|exception|traceback|assert|expected|denied|refused|not found|no such|cannot|can't|could not|couldn't|unable|undefined|unbound|missing|invalid|killed|abort|fault|timed out|timeout|out of memory|no space|conflict|unauthorized|forbidden|exceed|mismatch|not ok|caused by/i;
-const MARKS = /\*\*\*|[✗✘✖×●]|^E(?: {2}|: )|:\d+:\d+: /;
+const MARKS = /\*\*\*|✗|✘|✖|×|●|^E(?: {2}|: )|:\d+:\d+: /;
 
 /** Where a line first looks like trouble, or -1. Only such lines are weighed. */
 export function suspectAt(line: string): number {
@@ -47,6 +49,17 @@ export const AFTER_THE_SCRIPT =
   /^(?:Running after[_ ]script|Uploading artifacts for failed job|Saving cache for failed job|Cleaning up (?:project directory and )?file based variables)/;
 
 /** The script passed, so what fails from here on fails the job. */
-export const FINAL_UPLOAD = 'Uploading artifacts for successful job';
+const FINAL_UPLOAD = 'Uploading artifacts for successful job$';
+export const SCRIPT_RUNS = new RegExp(`^(?:Executing "step_script"|${FINAL_UPLOAD})`);
+export const COMMAND = new RegExp(`^(?:\\$ |${FINAL_UPLOAD})`);
 
 export const VERDICT = /^(?:ERROR: Job failed|WARNING: step_script could not run to completion)/;
+
+/** Find, in text that is not decoded yet, every line that the signs above apply to. As one they take twice as long. */
+export const NOTABLE = [
+  new RegExp(WORDS, 'gi'),
+  new RegExp(
+    asBytes([MARKS, AFTER_THE_SCRIPT, SCRIPT_RUNS, COMMAND].map(({ source }) => source).join('|')),
+    'gm',
+  ),
+];

@@ -1,13 +1,18 @@
-import { clipped, costOfLine, type Line, Recent } from './line.ts';
-import type { LineReader } from './read.ts';
+import { clipped, costOfLine, type Line, numbered } from './line.ts';
+import type { LogReader, Run } from './run.ts';
 
 const LINE_CHARACTERS = 2000;
 const MATCH_CHARACTERS = 400;
 /** More than a reply can hold. */
 const MOST_LINES = 2000;
+const MOST_UNREAD_BYTES = 1024 * 1024;
+
+function shortened({ number, text }: Line): Line {
+  return { number, text: clipped(text, LINE_CHARACTERS) };
+}
 
 /** Lines from `from` to `to`, until the tokens are spent. */
-export class Range implements LineReader {
+export class Range implements LogReader {
   readonly lines: Line[] = [];
   /** The first wanted line that did not fit. */
   next: number | undefined;
@@ -21,17 +26,21 @@ export class Range implements LineReader {
     this.#tokens = tokens;
   }
 
-  take(text: string, number: number): void {
-    if (number < this.#from || number > this.#to || this.next !== undefined) return;
-    const line = { number, text: clipped(text, LINE_CHARACTERS) };
+  take(run: Run): void {
+    if (this.next === undefined) for (const line of run.lines(this.#from, this.#to)) this.add(line);
+  }
+
+  add(whole: Line): void {
+    if (whole.number < this.#from || whole.number > this.#to || this.next !== undefined) return;
+    const line = shortened(whole);
     this.#tokens -= costOfLine(line);
-    if (this.#tokens < 0) this.next = number;
+    if (this.#tokens < 0) this.next = line.number;
     else this.lines.push(line);
   }
 }
 
-/** The lines that hold a text, in any letter case. */
-export class Matches implements LineReader {
+/** The lines that hold a text, in any letter case. All are masked first, so that a secret cannot be guessed. */
+export class Matches implements LogReader {
   count = 0;
   readonly #wanted: string;
   readonly #range: Range;
@@ -41,31 +50,48 @@ export class Matches implements LineReader {
     this.#range = range;
   }
 
-  take(text: string, number: number): void {
-    const at = text.toLowerCase().indexOf(this.#wanted);
-    if (at === -1) return;
-    this.count++;
-    this.#range.take(clipped(text, MATCH_CHARACTERS + this.#wanted.length, at), number);
+  take(run: Run): void {
+    const whole = run.text();
+    if (!whole.toLowerCase().includes(this.#wanted)) return;
+    for (const { number, text } of numbered(whole, run.first)) {
+      const at = text.toLowerCase().indexOf(this.#wanted);
+      if (at === -1) continue;
+      this.count++;
+      this.#range.add({ number, text: clipped(text, MATCH_CHARACTERS + this.#wanted.length, at) });
+    }
   }
 }
 
 /** The `count` lines that end at `to`, or at the log's end. */
-export class Tail implements LineReader {
-  readonly #recent: Recent;
+export class Tail implements LogReader {
+  readonly #count: number;
   readonly #to: number;
+  #from = 1;
+  #lines: Line[] = [];
+  /** They follow `#lines`. Most are pushed out by later ones before they are read. */
+  #unread: Run[] = [];
 
   constructor(count: number, to = Infinity) {
-    this.#recent = new Recent(Math.min(count, MOST_LINES));
+    this.#count = Math.min(count, MOST_LINES);
     this.#to = to;
   }
 
-  take(text: string, number: number): void {
-    if (number <= this.#to) this.#recent.add({ number, text: clipped(text, LINE_CHARACTERS) });
+  take(run: Run): void {
+    if (run.first > this.#to) return;
+    this.#unread.push(run);
+    this.#from = Math.min(run.last, this.#to) - this.#count + 1;
+    this.#unread = this.#unread.filter(({ last }) => last >= this.#from);
+    if (this.#unread.reduce((bytes, { size }) => bytes + size, 0) > MOST_UNREAD_BYTES) this.#read();
+  }
+
+  #read(): void {
+    const lines = this.#unread.splice(0).flatMap((run) => run.lines(this.#from, this.#to).map(shortened));
+    this.#lines = [...this.#lines, ...lines].slice(-this.#count);
   }
 
   within(tokens: number): Line[] {
-    const lines = this.#recent.last();
+    this.#read();
     let left = tokens;
-    return lines.slice(lines.findLastIndex((line) => (left -= costOfLine(line)) < 0) + 1);
+    return this.#lines.slice(this.#lines.findLastIndex((line) => (left -= costOfLine(line)) < 0) + 1);
   }
 }
