@@ -5,6 +5,7 @@ import type { Fields, Reply } from '../../gate/reply.ts';
 import { type ProjectContext, projectTool } from '../../gate/tool.ts';
 import { at } from '../../gitlab/endpoint.ts';
 import { branchName, commitSha, markdown, ref, title } from '../inputs.ts';
+import { urlOf } from '../merge-requests/merge-request.ts';
 import { openMergeRequest } from '../merge-requests/open.ts';
 import { ifSet, shortSha } from '../views.ts';
 import { changeInput, readChanges } from './commit/changes.ts';
@@ -70,7 +71,7 @@ async function propose(
         iid: mergeRequest.iid,
         target: details.target,
         already_open: ifSet(existed),
-        url: mergeRequest.web_url,
+        url: mergeRequest.iid ? urlOf(context.project, mergeRequest.iid) : undefined,
       },
     };
   } catch (error) {

@@ -2,6 +2,7 @@ import type { Project } from '../../../gate/project.ts';
 import { at } from '../../../gitlab/endpoint.ts';
 import type { Loose } from '../../../gitlab/rest.ts';
 import { unless } from '../../outcomes.ts';
+import { configPath } from '../../pipelines/authorize.ts';
 
 const MOST_FILES = 150;
 const YAML = /\.ya?ml$/i;
@@ -38,7 +39,7 @@ export async function ciFileAmong(
   paths: readonly string[],
   commit: string | undefined,
 ): Promise<string | undefined> {
-  const root = project.info.ci_config_path?.replace(/^\.?\//, '') || '.gitlab-ci.yml';
+  const root = configPath(project);
   const byName = paths.find(
     (path) => path === root || /(?:^|[/.])gitlab-ci\.ya?ml$|^\.gitlab\/ci\//i.test(path),
   );
