@@ -6,7 +6,7 @@ import { normalizePath } from '../policy/allowlist.ts';
 import { list, text, word } from './inputs.ts';
 import type { AdminOptions } from './options.ts';
 import { covers, type Scope, within } from './roles.ts';
-import { refusalUnder } from './suspensions.ts';
+import { effectOf } from './suspensions.ts';
 import { readTrail, type ShownRecord } from './trail.ts';
 
 export const explainQuery = z.strictObject({
@@ -51,12 +51,21 @@ async function explainQuestion(options: AdminOptions, scope: Scope, query: Expla
   if (!isOurs(teams) || (project && !isOurs(policy.teamsOfProject(normalizePath(project, 'project'))))) {
     throw new CodedError('not_allowed', "Your role covers only your own teams' members and projects.");
   }
-  const { steps } = explainCall({ ...options, policy, enabled: enabledAccess(options.config) }, question);
-  const writes = options.catalogue.find(tool).access !== 'read';
-  const suspended = refusalUnder(await options.state.suspensions(), { principal, teams, tool, writes });
+  const { name, access } = options.catalogue.find(tool);
+  const call = { principal, teams, tool: name, writes: access !== 'read' };
+  const { refusal, suspendedTeams = [] } = effectOf(await options.state.suspensions(), call);
+  const rules = { ...options, policy, enabled: enabledAccess(options.config) };
+  const { steps } = explainCall(rules, question, suspendedTeams);
+  const ours = within(scope, suspendedTeams);
+  const partial =
+    ours.length > 0 ? `It is suspended in ${ours.join(', ')}, so only other teams count.` : undefined;
   const all = [
     ...steps.map((step) => (covers(scope, teams) ? step : { ...step, reason: WITHHELD })),
-    { check: 'suspensions', allowed: !suspended, reason: suspended ?? 'No suspension applies.' },
+    {
+      check: 'suspensions',
+      allowed: !refusal,
+      reason: refusal ?? partial ?? 'No suspension applies in your teams.',
+    },
   ];
   return { allowed: all.every((step) => step.allowed), steps: all };
 }

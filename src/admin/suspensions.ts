@@ -4,7 +4,7 @@ import { CodedError, hasCode } from '../errors.ts';
 import { principalOf } from '../gate/explain.ts';
 import { quoted } from '../spelling.ts';
 import { Ledger } from '../state/ledger.ts';
-import type { Call, Suspension, SuspensionTarget } from '../state/types.ts';
+import type { Call, SuspendedTeams, Suspension, SuspensionTarget } from '../state/types.ts';
 import { list, text, word } from './inputs.ts';
 import type { Journal } from './journal.ts';
 import type { AdminOptions } from './options.ts';
@@ -37,15 +37,17 @@ export interface Change {
 const ONE_PROCESS =
   'Without Valkey this binds one process, until it restarts. Put lasting suspensions in the policy file.';
 
-/** What the gate would say to the call under these suspensions, if it would refuse it. */
-export function refusalUnder(suspensions: Suspension[], call: Call): string | undefined {
+/** What these suspensions would do to the call: refuse it, or take some teams' rights from it. */
+export function effectOf(
+  suspensions: Suspension[],
+  call: Call,
+): { refusal?: string; suspendedTeams?: SuspendedTeams } {
   const ledger = new Ledger();
   ledger.merge(suspensions.map((suspension) => ledger.draft(suspension, suspension)));
   try {
-    ledger.assertActive(call);
-    return undefined;
+    return { suspendedTeams: ledger.admit(call) };
   } catch (error) {
-    if (hasCode(error, 'suspended')) return error.message;
+    if (hasCode(error, 'suspended')) return { refusal: error.message };
     throw error;
   }
 }
@@ -102,7 +104,7 @@ export function nameOf({ kind, name }: SuspensionTarget): string {
 }
 
 function forWhom({ teams }: SuspensionTarget): string {
-  return teams ? ` for members of ${teams.join(', ')}` : '';
+  return teams ? ` in ${teams.join(', ')}` : '';
 }
 
 export async function suspend(
@@ -149,7 +151,7 @@ export async function lift(
   }
   const principal = { ...admin, kind: 'oauth' as const, groups: [], access: new Set([]) };
   const own = { principal, teams: found.teams ?? [], tool: '', writes: false };
-  if (found.by !== admin.subject && refusalUnder([found], own)) {
+  if (found.by !== admin.subject && effectOf([found], own).refusal) {
     throw new CodedError('not_allowed', 'Someone else suspended you, so another administrator must lift it.');
   }
   await journal.giveBack(nameOf(found), { teams: found.teams }, () => state.lift(found));

@@ -32,7 +32,7 @@ export interface CallRequest {
 /** One authenticated call: its class, its way to GitLab, and what it has changed. Tools never see it. */
 export class Call {
   readonly tool: Tool;
-  readonly caller: Caller;
+  caller: Caller;
   readonly request: CallRequest;
   readonly notes = new Set<string>();
   readonly opened = new Set<string>();
@@ -77,6 +77,14 @@ export class Call {
 
   get gitlabUrl(): string {
     return this.#transport.url;
+  }
+
+  /** A suspension that is limited to some teams leaves what the caller's other teams grant. */
+  suspendIn(teams: readonly string[]): void {
+    this.caller = { ...this.caller, grants: this.caller.grants.without(teams) };
+    this.notes.add(
+      `An administrator has suspended this in ${teams.join(', ')}, so only your other teams count.`,
+    );
   }
 
   actAs(gitlabUser: number): void {

@@ -37,6 +37,7 @@ export function explainCall(
     catalogue,
   }: { policy: ServerPolicy; allowlist: Allowlist; enabled: readonly Access[]; catalogue: Catalogue },
   question: Question,
+  suspendedTeams: readonly string[] = [],
 ): Explanation {
   const tool = catalogue.find(question.tool.trim().toLowerCase());
   const { name, access } = tool;
@@ -45,7 +46,7 @@ export function explainCall(
   if ((branch && !project) || (paths.length > 0 && !branch)) {
     throw new CodedError('invalid_argument', 'A path needs a branch, and a branch needs a project.');
   }
-  const grants = policy.grantsFor(principalOf(question));
+  const grants = policy.grantsFor(principalOf(question)).without(suspendedTeams);
   const off = switchThatIsOff(access, enabled);
   const notServed = catalogue.whyNotServed(tool);
   const steps = [

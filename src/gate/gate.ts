@@ -80,16 +80,12 @@ export function createGate(options: GateOptions): Gate {
   async function admit(call: Call, guard: Guard): Promise<Arguments> {
     const { tool, caller, request } = call;
     const { principal, grants } = caller;
-    await state.consume(`${principal.kind}:${principal.subject}`);
+    const writes = tool.access !== 'read';
+    const suspendedTeams = await state.admit({ principal, teams: grants.teams, tool: tool.name, writes });
+    if (suspendedTeams) call.suspendIn(suspendedTeams);
     const notServed = catalogue.whyNotServed(tool);
     if (notServed) throw new CodedError('switched_off', notServed);
     call.require(tool.access, `use ${tool.name}`);
-    await state.assertActive({
-      principal,
-      teams: grants.teams,
-      tool: tool.name,
-      writes: tool.access !== 'read',
-    });
 
     const { args, references } = readArguments(request.args, tool.input, catalogue.inputSchema(tool));
     guard.checkInput(args);

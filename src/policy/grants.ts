@@ -1,8 +1,8 @@
 import type { Access, Principal } from '../principal.ts';
 import { allowOnly, EVERYTHING, type Allowlist } from './allowlist.ts';
-import { Membership } from './membership.ts';
+import type { Membership } from './membership.ts';
 import type { TeamEntry } from './schema.ts';
-import type { Team, Teams, WriteTarget } from './teams.ts';
+import type { Team, WriteTarget } from './teams.ts';
 
 export interface Verdict {
   allowed: boolean;
@@ -20,6 +20,9 @@ export interface Restrictions {
   keysOfTool: ReadonlyMap<string, readonly string[]>;
 }
 
+/** Says what a team that has the tool and the class still lacks. */
+type Rule = (team: Team) => string | undefined;
+
 /** Open to anyone who is not suspended, so that they can learn why the rest is refused. */
 const WHOAMI = 'whoami';
 const MAX_TEAMS_NAMED = 5;
@@ -28,6 +31,7 @@ const IN_NO_TEAM: Verdict = {
   allowed: false,
   reason: 'You are in no team of the policy. Ask its owner to add you.',
 };
+const SUSPENDED = 'grants this, but an administrator has suspended it there';
 const NOTHING = allowOnly([], []);
 
 const allow = (reason: string): Verdict => ({ allowed: true, reason });
@@ -58,7 +62,7 @@ function decide(
   tool: string,
   access: Access,
   where: string,
-  lastRule?: (team: Team) => string | undefined,
+  lastRule: Rule | undefined,
 ): Verdict {
   if (!teams) return NO_TEAMS;
   const refusals: string[] = [];
@@ -85,28 +89,41 @@ export class Grants {
   readonly #rules: Restrictions;
   /** Absent when the policy has no teams. */
   readonly #mine: Membership | undefined;
+  /** The teams whose grants an administrator has taken away for this call. */
+  readonly #suspended: readonly string[] | undefined;
 
-  constructor(principal: Principal, rules: Restrictions, teams: Teams | undefined) {
+  constructor(
+    principal: Principal,
+    rules: Restrictions,
+    mine: Membership | undefined,
+    suspended?: readonly string[],
+  ) {
     this.#principal = principal;
     this.#rules = rules;
-    this.#mine = teams && new Membership(teams, principal);
-    this.teams = this.#mine?.teams.map((team) => team.name) ?? [];
+    this.#mine = mine;
+    this.#suspended = suspended;
+    this.teams = mine?.teams.map((team) => team.name) ?? [];
+  }
+
+  /** The same caller, while an administrator has suspended what these teams grant. */
+  without(teams: readonly string[]): Grants {
+    return new Grants(this.#principal, this.#rules, this.#mine, teams);
   }
 
   tool(tool: string, access: Access): Verdict {
     if (tool === WHOAMI && this.#mine) {
       return restriction(this.#rules, this.#principal, tool) ?? allow(`${WHOAMI} is open to everyone.`);
     }
-    return this.#barred(tool) ?? decide(this.#mine?.teams, tool, access, '');
+    return this.#decide(this.#mine?.teams, tool, access, '');
   }
 
   project(tool: string, access: Access, path: string): Verdict {
-    return this.#barred(tool) ?? decide(this.#mine?.withProject(path), tool, access, ` in ${path}`);
+    return this.#decide(this.#mine?.withProject(path), tool, access, ` in ${path}`);
   }
 
   /** For a new project. */
   namespace(tool: string, access: Access, path: string): Verdict {
-    return this.#barred(tool) ?? decide(this.#mine?.withNamespace(path), tool, access, ` in all of ${path}`);
+    return this.#decide(this.#mine?.withNamespace(path), tool, access, ` in all of ${path}`);
   }
 
   write(
@@ -116,10 +133,8 @@ export class Grants {
     target: WriteTarget,
     paths: readonly string[],
   ): Verdict {
-    const refusal = (team: Team): string | undefined => team.writeRefusal(target, paths);
-    return (
-      this.#barred(tool) ?? decide(this.#mine?.withProject(project), tool, access, ` in ${project}`, refusal)
-    );
+    const refusal: Rule = (team) => team.writeRefusal(target, paths);
+    return this.#decide(this.#mine?.withProject(project), tool, access, ` in ${project}`, refusal);
   }
 
   /** Whether any of the caller's teams has the project. */
@@ -129,19 +144,37 @@ export class Grants {
 
   /** What listings made with this tool may show. */
   reach(tool: string): Allowlist {
-    return this.#barred(tool) ? NOTHING : (this.#mine?.reach(tool) ?? EVERYTHING);
+    return this.#barred(tool) ? NOTHING : (this.#mine?.reach(tool, this.#suspended) ?? EVERYTHING);
   }
 
   /** Whether `write` needs the paths at all. */
   limitsPaths(tool: string, access: Access, project: string): boolean {
     const granting =
-      this.#mine?.withProject(project).filter((team) => team.hasTool(tool) && team.allows(access)) ?? [];
+      this.#mine
+        ?.withProject(project)
+        .filter(
+          (team) => team.hasTool(tool) && team.allows(access) && !this.#suspended?.includes(team.name),
+        ) ?? [];
     return granting.every((team) => team.limitsWrites) && granting.some((team) => team.limitsPaths);
   }
 
   describe(): TeamSummary[] {
     const teams = this.#mine?.teams ?? [];
     return teams.map(({ name, entry: { groups, subjects, keys, ...rest } }) => ({ team: name, ...rest }));
+  }
+
+  #decide(
+    teams: readonly Team[] | undefined,
+    tool: string,
+    access: Access,
+    where: string,
+    lastRule?: Rule,
+  ): Verdict {
+    const suspended = this.#suspended;
+    const rule: Rule | undefined = suspended
+      ? (team) => (suspended.includes(team.name) ? SUSPENDED : lastRule?.(team))
+      : lastRule;
+    return this.#barred(tool) ?? decide(teams, tool, access, where, rule);
   }
 
   #barred(tool: string): Verdict | undefined {

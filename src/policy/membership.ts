@@ -34,8 +34,13 @@ export class Membership {
     return this.#all.withNamespace(path).filter((team) => this.#has(team));
   }
 
-  /** The projects of the teams that have the tool. */
-  reach(tool: string): Allowlist {
+  /** The projects of the teams that have the tool, other than the `suspended` ones. */
+  reach(tool: string, suspended: readonly string[] | undefined): Allowlist {
+    if (suspended)
+      return this.#all.reachOf(
+        this.teams.filter((team) => team.hasTool(tool) && !suspended.includes(team.name)),
+      );
+
     this.#reaches ??= new Map();
     let reach = this.#reaches.get(tool);
     if (!reach) {

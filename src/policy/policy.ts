@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Principal } from '../principal.ts';
 import { Grants, type Restrictions } from './grants.ts';
+import { Membership } from './membership.ts';
 import { readPolicyFile } from './parse.ts';
 import { policySchema, type AdminRole, type PolicyContext, type PolicyFile } from './schema.ts';
 import { compileTeams } from './teams.ts';
@@ -61,7 +62,11 @@ function compile<Key, Rules>(
     hasTeams: teams !== undefined,
     grantsFor(principal) {
       let grants = known.get(principal);
-      if (!grants) known.set(principal, (grants = new Grants(principal, restrictions, teams)));
+      if (!grants)
+        known.set(
+          principal,
+          (grants = new Grants(principal, restrictions, teams && new Membership(teams, principal))),
+        );
       return grants;
     },
     adminRolesFor({ subject, groups }) {

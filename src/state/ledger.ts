@@ -1,5 +1,5 @@
 import { CodedError } from '../errors.ts';
-import type { Call, Suspension, SuspensionTarget } from './types.ts';
+import type { Call, SuspendedTeams, Suspension, SuspensionTarget } from './types.ts';
 
 /**
  * The last word on one target; the higher version wins. A lift stays as an entry without a
@@ -49,12 +49,15 @@ export class Ledger {
     }
   }
 
-  /** The reason is for administrators and is not passed on. */
-  assertActive({ principal, teams, tool, writes }: Call): void {
-    if (this.#byName.size === 0) return;
+  /** Throws `suspended` when nothing is left of the caller's rights. The reason is for administrators and is not passed on. */
+  admit({ principal, teams, tool, writes }: Call): SuspendedTeams {
+    if (this.#byName.size === 0) return undefined;
+    const suspended = new Set<string>();
     const check = (kind: Suspension['kind'], name: string | undefined, what: string): void => {
-      const candidates = name === undefined ? undefined : this.#byName.get(nameOf(kind, name));
-      if (candidates?.some((found) => found.teams?.some((team) => teams.includes(team)) ?? true)) {
+      if (name === undefined) return;
+      for (const { teams: named } of this.#byName.get(nameOf(kind, name)) ?? []) {
+        for (const team of named ?? []) if (teams.includes(team)) suspended.add(team);
+        if (named && (suspended.size === 0 || suspended.size < teams.length)) continue;
         throw new CodedError(
           'suspended',
           `An administrator has suspended ${what}. Retrying will not help: ask them to lift it.`,
@@ -66,6 +69,7 @@ export class Ledger {
     check('key', principal.keyName, 'this API key');
     check('tool', tool, 'this tool');
     if (writes) check('writes', '', 'all writes');
+    return suspended.size > 0 ? [...suspended] : undefined;
   }
 }
 

@@ -1,9 +1,15 @@
 import { LRUCache } from 'lru-cache';
 import { CodedError } from '../errors.ts';
+import type { Principal } from '../principal.ts';
 
 export const WINDOW_MS = 60_000;
 /** Past this, the subject that has been quiet longest starts a new minute. */
 const MAX_SUBJECTS = 50_000;
+
+/** With the kind, so that no login can use up an API key's allowance. */
+export function subjectOf({ kind, subject }: Principal): string {
+  return `${kind}:${subject}`;
+}
 
 /** Counts a call in this process. Returns how many milliseconds the subject must wait, or 0. */
 export function createLimiter(callsPerMinute: number): (subject: string) => number {

@@ -1,7 +1,7 @@
 import { RateLimiterRedis, RateLimiterRes } from 'rate-limiter-flexible';
 import { CodedError } from '../errors.ts';
 import { Ledger } from './ledger.ts';
-import { assertNoWait, createLimiter, WINDOW_MS } from './limiter.ts';
+import { assertNoWait, createLimiter, subjectOf, WINDOW_MS } from './limiter.ts';
 import { replicate } from './replication.ts';
 import type { State, StateOptions } from './types.ts';
 import { connectValkey } from './valkey.ts';
@@ -45,28 +45,30 @@ export async function createSharedState(valkeyUrl: string, options: StateOptions
     return healthy;
   }
 
+  /** Gives the milliseconds to wait. Calls are always counted here too, so that an outage hands out no fresh allowance. */
+  function count(subject: string): Promise<number> {
+    const waitHere = countHere(subject);
+    return sharedLimiter.consume(subject).then(
+      () => 0,
+      (refusal: unknown) =>
+        refusal instanceof RateLimiterRes ? Math.max(1, refusal.msBeforeNext) : waitHere,
+    );
+  }
+
   await watch();
   const watcher = setInterval(() => void watch(), WATCH_MS).unref();
 
   return {
     shared: true,
-    async consume(subject) {
-      // Always counted here too, so that an outage hands out no fresh allowance.
-      const waitHere = countHere(subject);
-      const waitMs = await sharedLimiter.consume(subject).then(
-        () => 0,
-        (refusal: unknown) =>
-          refusal instanceof RateLimiterRes ? Math.max(1, refusal.msBeforeNext) : waitHere,
-      );
+    async admit(call) {
+      const [waitMs, current] = await Promise.all([count(subjectOf(call.principal)), refreshed()]);
       assertNoWait(waitMs, callsPerMinute);
-    },
-    async assertActive(call) {
-      const current = await refreshed();
-      ledger.assertActive(call);
+      const suspendedTeams = ledger.admit(call);
       if (call.writes && !(current && (healthy || (await watch()))))
         throw unavailable(
           'suspensions cannot be checked and writes are refused. Nothing was changed, and reads still work',
         );
+      return suspendedTeams;
     },
     async suspensions() {
       await refreshed();

@@ -1,5 +1,5 @@
 import { Ledger } from './ledger.ts';
-import { assertNoWait, createLimiter } from './limiter.ts';
+import { assertNoWait, createLimiter, subjectOf } from './limiter.ts';
 import type { State, StateOptions } from './types.ts';
 
 export type { State, Suspension } from './types.ts';
@@ -14,8 +14,10 @@ export async function createState(options: StateOptions): Promise<State> {
   const ledger = new Ledger();
   return {
     shared: false,
-    consume: (subject) => assertNoWait(count(subject), options.callsPerMinute),
-    assertActive: (call) => ledger.assertActive(call),
+    admit(call) {
+      assertNoWait(count(subjectOf(call.principal)), options.callsPerMinute);
+      return ledger.admit(call);
+    },
     suspensions: async () => ledger.active(),
     suspend: async (suspension) => ledger.merge([ledger.draft(suspension, suspension)]),
     lift: async (target) => ledger.merge([ledger.draft(target)]),

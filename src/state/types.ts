@@ -5,7 +5,7 @@ export interface Suspension {
   kind: 'person' | 'key' | 'tool' | 'writes';
   /** A subject or verified email, a key's name, a tool's name, or '' for writes. */
   name: string;
-  /** Binds only members of these teams; without it, everyone. */
+  /** Takes away only what these teams grant; without it, everything. */
   teams?: string[];
   reason: string;
   by: string;
@@ -29,13 +29,16 @@ export interface StateOptions {
   log: Logger;
 }
 
-/** `consume` and `assertActive` are synchronous without Valkey, so they may throw as well as reject. */
+/** Those of a caller's teams that grant nothing for a call, when others of their teams still do. */
+export type SuspendedTeams = readonly string[] | undefined;
+
 export interface State {
   readonly shared: boolean;
-  /** Counts a call, or throws `rate_limited`. */
-  consume(subject: string): void | Promise<void>;
-  /** Throws `suspended`; for a write also `state_unavailable`, when Valkey cannot be asked. */
-  assertActive(call: Call): void | Promise<void>;
+  /**
+   * Counts a call and holds it against the suspensions. Throws `rate_limited` or `suspended`, and for a write
+   * `state_unavailable` when Valkey cannot be asked. Without Valkey it needs no promise.
+   */
+  admit(call: Call): SuspendedTeams | Promise<SuspendedTeams>;
   suspensions(): Promise<Suspension[]>;
   /** With Valkey down it binds this process at once and the others later, and throws `state_unavailable` to say so. */
   suspend(suspension: Suspension): Promise<void>;

@@ -1,5 +1,5 @@
 import { writeFileSync } from 'node:fs';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { type TestServer, useStack } from '../support/stack.ts';
 import { BOB, CAROL, HANDBOOK, POLICY, scriptFor, serveAdmin, SHOP } from './support.ts';
 
@@ -126,9 +126,33 @@ describe('a role that is limited to a team', () => {
     await (await own.as(BOB)).ok('get_project', SHOP);
   });
 
+  test.each([
+    ['suspend', { kind: 'person', name: 'dana' }],
+    ['suspend', { kind: 'tool', name: 'create_branch' }],
+    ['freeze', {}],
+  ])('leaves a member’s other team alone when it does %s %j', async (action, input) => {
+    const [shop, dana] = [scriptFor(own, 'shop-admin'), await own.as(BOTH)];
+    const target = { kind: 'writes', ...input };
+    const branch = `docs-only/${target.kind}`;
+    await shop(action, input);
+    onTestFinished(async () => void (await shop('lift', target)));
+    expect(await dana.fails('create_branch', { ...SHOP, branch })).toContain('administrator has suspended');
+    expect(stack.writes()).toEqual([]);
+    await dana.ok('create_branch', { ...HANDBOOK, branch });
+    const listed = await dana.ok('list_projects');
+    expect([listed.includes('acme/handbook'), listed.includes('acme/shop')]).toEqual([
+      true,
+      target.kind !== 'person',
+    ]);
+    const question = { subject: 'dana', groups: BOTH.groups.join(), tool: 'create_branch' };
+    const allowed = async (where: object) =>
+      (await scriptFor(own, 'admin')('explain', { ...question, ...where })).body.allowed;
+    expect([await allowed(SHOP), await allowed(HANDBOOK)]).toEqual([false, true]);
+  });
+
   test('is not widened by another role', async () => {
     const mixed = scriptFor(own, 'viewer', { groups: ['shop-operators'] });
     expect((await mixed('freeze', { teams: 'docs' })).status).toBe(403);
-    expect((await mixed('freeze')).body.message).toContain('for members of shop.');
+    expect((await mixed('freeze')).body.message).toContain('Suspended all writes in shop.');
   });
 });

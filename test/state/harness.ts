@@ -11,32 +11,28 @@ export const suspension = (kind: Suspension['kind'], name: string, teams?: strin
   at: '2026-01-01T00:00:00Z',
 });
 
-const outcomeOf = async (work) => {
-  try {
-    await work();
-    return 'ok';
-  } catch (error) {
-    return error.code;
-  }
-};
-
-/** A state, with `call` and `count` that answer 'ok' or the refusal's code. */
+/** A state. `call` and `count` answer 'ok', the suspended teams, or the refusal's code. */
 export async function replica(options = {}) {
   const logs: string[] = [];
   const state = await createState({
-    callsPerMinute: 3,
+    callsPerMinute: 1000,
     log: pino({}, { write: (line) => logs.push(line) }),
     ...options,
   });
   onTestFinished(() => state.close());
-  const call = ({ teams = [], tool = 'comment', writes = false, ...who } = {}) =>
-    outcomeOf(() =>
-      state.assertActive({
-        principal: { kind: 'oauth', subject: 'ann', groups: [], access: new Set(), ...who },
-        teams,
-        tool,
-        writes,
-      }),
-    );
-  return { state, logs, call, count: (subject = 'ann') => outcomeOf(() => state.consume(subject)) };
+  const admit = ({ teams = [], tool = 'comment', writes = false, ...who } = {}) =>
+    state.admit({
+      principal: { kind: 'oauth', subject: 'ann', groups: [], access: new Set(), ...who },
+      teams,
+      tool,
+      writes,
+    });
+  async function call(what?) {
+    try {
+      return (await admit(what)) ?? 'ok';
+    } catch (error) {
+      return error.code;
+    }
+  }
+  return { state, logs, admit, call, count: (subject = 'caller') => call({ subject }) };
 }

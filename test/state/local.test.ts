@@ -2,12 +2,12 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { replica, suspension } from './harness.ts';
 
 test('each subject has its own minute, and is told how long to wait', async () => {
-  const { state, count } = await replica();
+  const { admit, count } = await replica({ callsPerMinute: 3 });
   vi.useFakeTimers({ toFake: ['performance'] });
   onTestFinished(() => void vi.useRealTimers());
   expect([await count(), await count(), await count(), await count('bob')]).toEqual(['ok', 'ok', 'ok', 'ok']);
   vi.advanceTimersByTime(20_500);
-  expect(() => state.consume('ann')).toThrow(
+  expect(() => admit({ subject: 'caller' })).toThrow(
     expect.objectContaining({ code: 'rate_limited', facts: { retryAfterSeconds: 40 } }),
   );
   vi.advanceTimersByTime(39_500);
@@ -15,9 +15,10 @@ test('each subject has its own minute, and is told how long to wait', async () =
 });
 
 test('a crowd displaces quiet subjects, not a busy one', async () => {
-  const { state, count } = await replica({ callsPerMinute: 1 });
+  const { admit, count } = await replica({ callsPerMinute: 1 });
   await count('quiet');
-  for (let i = 0; i < 100_000; i++) await (i % 10_000 === 0 ? count('busy') : state.consume(`subject ${i}`));
+  for (let i = 0; i < 100_000; i++)
+    await (i % 10_000 === 0 ? count('busy') : admit({ subject: `subject ${i}` }));
   expect([await count('busy'), await count('quiet')]).toEqual(['rate_limited', 'ok']);
 });
 
@@ -27,7 +28,7 @@ test.each([
   [suspension('key', 'key:Deploy'), { keyName: 'deploy' }, { subject: 'deploy' }],
   [suspension('tool', 'Comment'), {}, { tool: 'get_issue' }],
   [suspension('writes', ''), { writes: true }, { writes: false }],
-  [suspension('person', 'ann', ['shop', 'web']), { teams: ['ops', 'web'] }, { teams: ['ops'] }],
+  [suspension('person', 'ann', ['shop', 'web']), { teams: ['web'] }, { teams: ['ops'] }],
 ])('suspension %# binds its target alone, until it is lifted', async (made, bound, free) => {
   const { state, call } = await replica();
   await state.suspend(made);
@@ -38,6 +39,18 @@ test.each([
   ]);
   await state.lift(made);
   expect([await call(bound), await state.suspensions()]).toEqual(['ok', []]);
+});
+
+test('suspensions in some teams add up, and refuse a call only when no team is left', async () => {
+  const { state, call } = await replica();
+  await state.suspend(suspension('person', 'ann', ['shop']));
+  await state.suspend(suspension('writes', '', ['web', 'ops']));
+  const teams = ['shop', 'web'];
+  expect([await call({ teams }), await call({ teams, writes: true }), await call({ teams: [] })]).toEqual([
+    ['shop'],
+    'suspended',
+    'ok',
+  ]);
 });
 
 test("lifting takes any spelling, and a team's lift leaves the wider suspension", async () => {

@@ -17,9 +17,9 @@ async function valkeyWith(options?) {
   return valkey;
 }
 
-async function twoReplicas() {
+async function twoReplicas(options = {}) {
   const valkey = await valkeyWith();
-  const another = () => replica({ valkeyUrl: valkey.url });
+  const another = () => replica({ valkeyUrl: valkey.url, ...options });
   const command = async (name, ...args) => {
     const client = new Valkey(valkey.port, '127.0.0.1');
     await client.call(name, args).finally(() => client.disconnect());
@@ -28,10 +28,10 @@ async function twoReplicas() {
 }
 
 test('replicas share one limit, also under a burst', async () => {
-  const { a, b } = await twoReplicas();
+  const { a, b } = await twoReplicas({ callsPerMinute: 3 });
   const outcomes = await Promise.all(Array.from({ length: 40 }, (_, i) => (i % 2 ? a : b).count()));
   expect(outcomes.filter((outcome) => outcome === 'ok')).toHaveLength(3);
-  await expect(b.state.consume('ann')).rejects.toMatchObject({
+  await expect(b.admit({ subject: 'caller' })).rejects.toMatchObject({
     code: 'rate_limited',
     facts: { retryAfterSeconds: expect.any(Number) },
   });
@@ -48,6 +48,16 @@ test('a suspension and its lifting bind the very next call on another replica', 
   }
 });
 
+test('a call asks for its count and the suspensions without waiting in between', async () => {
+  const { a } = await twoReplicas();
+  const sent = vi.spyOn(Valkey.prototype, 'sendCommand');
+  onTestFinished(() => sent.mockRestore());
+  const admitted = a.admit();
+  const atOnce = sent.mock.calls.map(([command]) => command.name);
+  await admitted;
+  expect(atOnce).toEqual([expect.stringMatching(/^eval/), 'hget']);
+});
+
 test('a lift wins over a suspension made by a clock that runs ahead', async () => {
   const { a, b } = await twoReplicas();
   const clock = vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 3_600_000);
@@ -60,7 +70,7 @@ test.each([
   ['stop', 'start'],
   ['hang', 'resume'],
 ])('through a %s: local limits, known suspensions, no writes, then recovery', async (fail, recover) => {
-  const { valkey, a, b, another } = await twoReplicas();
+  const { valkey, a, b, another } = await twoReplicas({ callsPerMinute: 3 });
   await a.state.suspend(ann);
   expect([await b.call(), await b.count(), await b.count()]).toEqual(['suspended', 'ok', 'ok']);
   await valkey[fail]();
@@ -85,12 +95,12 @@ test.each([
 
   await valkey[recover]();
   for (const each of [a, b, late]) await becomes(each, 'connected');
-  await b.call();
-  expect([await late.call(), await late.call({ subject: 'eve' }), await late.call(bobWrites)]).toEqual([
-    'suspended',
-    'suspended',
-    'ok',
-  ]);
+  await b.state.suspensions();
+  expect([
+    await late.call(),
+    await late.call({ subject: 'eve' }),
+    await late.call({ subject: 'cy', writes: true }),
+  ]).toEqual(['suspended', 'suspended', 'ok']);
 });
 
 test('an emptied Valkey is refilled, and a replica that missed a lift does not undo it', async () => {

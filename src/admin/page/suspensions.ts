@@ -23,7 +23,7 @@ function row(view: View, suspension: Suspension): Html {
     <td>${time(at)}</td>
     <td>
       <b><bdi>${nameOf(suspension)}</bdi></b
-      ><small>${teams ? `members of ${teams.join(', ')}` : 'in every team'}</small>
+      ><small>${teams ? `in ${teams.join(', ')}` : 'in every team'}</small>
     </td>
     <td class="wide"><bdi>${reason}</bdi><small>by ${by || 'an administrator of more teams'}</small></td>
     <td>${lift}</td>
