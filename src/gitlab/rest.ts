@@ -17,6 +17,8 @@ export interface Page<Item> {
   /** Leads to the next page. It is data for a query parameter, never a URL. */
   next?: string;
   total?: number;
+  /** The page size that GitLab used. */
+  size?: number;
 }
 
 export type Pager<Item> = (position: string | undefined, perPage: number) => Promise<Page<Item>>;
@@ -33,10 +35,12 @@ export function jsonOf(response: NetResponse, request: GitLabRequest): object {
   throw notTheApi(response, writes);
 }
 
-function nextPosition({ headers }: NetResponse, parameter: string): string | undefined {
+/** GitLab drops what the user may not read after it has cut the page, so an empty page may have a next one. */
+function nextPosition({ headers }: NetResponse, parameter: string, isEmpty: boolean): string | undefined {
   if (parameter === 'page' && headers['x-next-page'] !== undefined)
     return headers['x-next-page'] || undefined;
-  const link = /<([^<>]*)>;\s*rel="next"/.exec(headers.link ?? '')?.[1];
+  // A Link header alone may be sent with every page, however far past the end.
+  const link = isEmpty ? undefined : /<([^<>]*)>;\s*rel="next"/.exec(headers.link ?? '')?.[1];
   return URL.parse(link ?? '')?.searchParams.get(parameter) ?? undefined;
 }
 
@@ -114,11 +118,12 @@ export class Rest {
       const response = await this.#send(request);
       const items = jsonOf(response, request);
       if (!Array.isArray(items)) throw notTheApi(response, false);
-      const total = response.headers['x-total'];
+      const { 'x-total': total, 'x-per-page': size } = response.headers;
       return {
         items: items.filter((item) => item != null) as Item[],
-        next: items.length > 0 ? nextPosition(response, positionParameter) : undefined,
+        next: nextPosition(response, positionParameter, items.length === 0),
         total: total ? Number(total) : undefined,
+        size: Number(size) || undefined,
       };
     };
   }
@@ -136,16 +141,20 @@ export class Rest {
     const perPage = Math.min(most, LARGEST_PAGE);
     const first = await pager(undefined, perPage);
     const items = [...first.items];
+    // Pages are counted, not items, since a page can be short. An instance may cap its size below ours.
+    const size = first.size ?? perPage;
+    const lastPage = Math.ceil(most / size);
     let { next } = first;
-    while (next !== undefined && items.length < most) {
-      const wanted = Math.min(most, first.total ?? 0) - items.length;
+    while (next !== undefined && Number(next) <= lastPage) {
       const from = Number(next);
-      const count = Math.max(1, Math.ceil(wanted / Math.max(1, first.items.length)));
+      const count = Math.max(1, Math.min(lastPage, Math.ceil((first.total ?? 0) / size)) - from + 1);
       const pages = await Promise.all(
         Array.from({ length: count }, (_, i) => pager(String(from + i), perPage)),
       );
       for (const page of pages) items.push(...page.items);
       next = pages.at(-1)?.next;
+      // A list that does not move on is not followed.
+      if (!(Number(next) > from)) break;
     }
     return { items, complete: next === undefined };
   }

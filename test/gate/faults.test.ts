@@ -2,7 +2,9 @@ import { createServer as createTlsServer } from 'node:https';
 import { createServer, request as forward } from 'node:http';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { at } from '../../src/gitlab/endpoint.ts';
+import { Rest } from '../../src/gitlab/rest.ts';
 import { startProxy } from '../support/proxy.ts';
 import { tokensIn } from '../support/replies.ts';
 import { FAKE_TOKEN, newRepository } from '../support/repositories.ts';
@@ -197,4 +199,31 @@ test('a GitLab below a path, with a private CA, behind a corporate proxy', async
     ).ok('get_project', { project: `https://127.0.0.1:${port}/gitlab/acme/shop` }),
   ).toContain('path: acme/shop');
   expect(new Set(proxy.seen)).toEqual(new Set([`CONNECT 127.0.0.1:${port}`]));
+});
+
+describe('a list whose pages GitLab thins after cutting them', () => {
+  const json = (items, headers) => ({ status: 200, headers, body: Buffer.from(JSON.stringify(items)) });
+  function listOf(pages, withTotal) {
+    const asked = [];
+    const rest = new Rest(async ({ query }) => {
+      const page = Number(query.page ?? 1);
+      asked.push(page);
+      return json(pages[page - 1] ?? [], {
+        'x-next-page': page < pages.length ? String(page + 1) : '',
+        'x-per-page': '100',
+        ...(withTotal && { 'x-total': String(pages.length * 100) }),
+      });
+    });
+    return { asked, all: (most) => rest.all(at`notes`, {}, most) };
+  }
+
+  test.each([true, false])(
+    'is read past an empty page, a request a page (total told: %s)',
+    async (withTotal) => {
+      const { asked, all } = listOf([['a'], [], ['b']], withTotal);
+      expect(await all(1000)).toEqual({ items: ['a', 'b'], complete: true });
+      expect(asked).toEqual([1, 2, 3]);
+      expect(await all(200)).toEqual({ items: ['a'], complete: false });
+    },
+  );
 });
