@@ -3,7 +3,7 @@ import { CodedError } from '../errors.ts';
 import { alreadyMasked, type Fields } from '../gate/reply.ts';
 import { CONTENT_TOKENS, cutToFit } from '../gate/tokens.ts';
 import type { Guard } from '../guardrails/guardrails.ts';
-import { countLines, LineSplitter, LONGEST_LINE_BYTES } from './lines.ts';
+import { afterLines, countLines, LineSplitter, LONGEST_LINE_BYTES } from './lines.ts';
 
 /** More than any reply can hold. */
 const KEPT_CHARACTERS = CONTENT_TOKENS * 10;
@@ -30,13 +30,6 @@ export function splitRange(typed: string): { path: string; range: LineRange } {
       `The range ${match[0]} ends before it starts. Write it as #L10-40.`,
     );
   return { path: typed.slice(0, match.index), range: { from, to, column: Math.max(1, Number(column)) } };
-}
-
-function afterLines(text: string, lines: number): number {
-  let index = 0;
-  for (let passed = 0; passed < lines && index < text.length; passed++)
-    index = text.indexOf('\n', index) + 1 || text.length;
-  return index;
 }
 
 /** A range of a streamed file. All that precedes it is masked too, so a secret that starts there stays masked. */
@@ -102,13 +95,14 @@ export class FileWindow {
       return {
         fields: { note: from === 1 ? 'The file is empty.' : `The file has only ${this.#linesSeen} lines.` },
       };
-    const last = from + countLines(shown) - 1;
+    const isAll = shown.length === this.#text.length;
+    const last = isAll ? Math.min(to, this.#linesSeen) : from + countLines(shown) - 1;
     const fields: Fields = {
       lines: `${from}-${last}${this.#stopped ? '' : ` of ${this.#linesSeen}`}`,
       note: this.#overlong && last === from ? 'Only the first 2 MB of a line can be read.' : undefined,
       content: alreadyMasked(shown),
     };
-    if (shown.length === this.#text.length && (!this.#stopped || last >= to)) return { fields };
+    if (isAll && (!this.#stopped || last >= to)) return { fields };
     const next = shown.endsWith('\n') ? `${last + 1}` : `${last}C${column + shown.length}`;
     return { fields, rest: `#L${next}-${to === Infinity ? '' : to}` };
   }
