@@ -3,7 +3,7 @@ import { CodedError, messageOf } from '../errors.ts';
 import { policySchema, toolAndToolsetNames, type PolicyContext, type PolicyFile } from './schema.ts';
 import { unknownName } from './suggest.ts';
 
-type Yaml = typeof import('yaml');
+type Yaml = typeof import('../yaml.ts');
 type Path = readonly PropertyKey[];
 type Problem = { line: number; message: string };
 type Finding = { path: Path; message: string };
@@ -25,7 +25,7 @@ export async function readPolicyFile<Key, Rules>(
   };
   if (text.includes('\0')) throw invalid([{ line: 1, message: NOT_UTF8 }]);
 
-  const { default: yaml } = await import('yaml');
+  const yaml = await import('../yaml.ts');
   const lines = new yaml.LineCounter();
   const source = text
     .replace(/^\uFEFF/, '')

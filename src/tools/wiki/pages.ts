@@ -52,7 +52,7 @@ export function explainClosedWiki(error: unknown): never {
 async function withFrontMatter(content: string, fields: object): Promise<string> {
   const [first] = Object.keys(fields);
   if (first === undefined || (/^(?:---|\+\+\+|;;;)/.test(content) && content.includes(first))) return content;
-  const { stringify } = await import('yaml');
+  const { stringify } = await import('../../yaml.ts');
   return `---\n${stringify(fields)}---\n${content}`;
 }
 
