@@ -3,7 +3,20 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync
 import { basename } from 'node:path';
 import { build } from 'esbuild';
 
-const { outputFiles } = await build({
+/** Importing one of Node's modules loads all its lazy parts, such as the web client behind `http`. Requiring it does not. */
+const requireBuiltins = {
+  name: 'require-builtins',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^node:/ }, ({ path, kind }) =>
+      kind === 'import-statement' ? { path, namespace: 'builtin' } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
+      contents: `module.exports = require('${path}');`,
+    }));
+  },
+};
+
+const { outputFiles, metafile } = await build({
   entryPoints: ['src/main.ts'],
   outdir: 'dist',
   bundle: true,
@@ -14,6 +27,8 @@ const { outputFiles } = await build({
   minifyWhitespace: true,
   lineLimit: 200,
   legalComments: 'eof',
+  plugins: [requireBuiltins],
+  metafile: true,
   write: false,
   logLevel: 'error',
   // The CommonJS dependencies require Node's own modules.
@@ -21,6 +36,17 @@ const { outputFiles } = await build({
     js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
   },
 });
+
+// The tests run the source, where such an import works, so only the build can catch it.
+for (const [importer, { imports }] of Object.entries(metafile.inputs)) {
+  const lost = imports.find(
+    ({ kind, path }) => kind === 'dynamic-import' && metafile.inputs[path]?.format === 'cjs',
+  );
+  if (lost && importer.startsWith('src/'))
+    throw new Error(
+      `${importer}: import() of ${lost.path} has no named exports in a bundle. Do as src/yaml.ts does.`,
+    );
+}
 
 // Files are replaced whole and only when they differ, because another server may be starting from them.
 mkdirSync('dist', { recursive: true });

@@ -1,33 +1,8 @@
-import {
-  Branches,
-  Commits,
-  IssueLinks,
-  Issues,
-  Jobs,
-  MergeRequestApprovals,
-  MergeRequests,
-  Pipelines,
-  ProjectReleases,
-  Projects,
-  Tags,
-} from '@gitbeaker/rest';
 import type { Query } from './endpoint.ts';
 import { jsonOf, type Send } from './rest.ts';
 import type { GitLabRequest } from './transport.ts';
 
-const RESOURCES = {
-  approvals: MergeRequestApprovals,
-  branches: Branches,
-  commits: Commits,
-  issueLinks: IssueLinks,
-  issues: Issues,
-  jobs: Jobs,
-  mergeRequests: MergeRequests,
-  pipelines: Pipelines,
-  releases: ProjectReleases,
-  settings: Projects,
-  tags: Tags,
-};
+type Resources = typeof import('./gitbeaker.ts');
 
 /** A resource's methods that take a project first, without it. The caller names the reply's shape. */
 type Bound<Resource> = {
@@ -40,7 +15,7 @@ type Bound<Resource> = {
 };
 
 export type ProjectResources = {
-  [Name in keyof typeof RESOURCES]: Bound<InstanceType<(typeof RESOURCES)[Name]>>;
+  [Name in keyof Resources]: Bound<InstanceType<Resources[Name]>>;
 };
 
 interface RequesterOptions {
@@ -79,19 +54,23 @@ function requesterOn(send: Send, prefix: string): object {
   };
 }
 
-/** gitbeaker's resources for one project. Each is made when used, which costs microseconds. */
+/** gitbeaker's resources for one project. The library is loaded by the first use, which keeps the start short. */
 export function projectResources(send: Send, projectId: number): ProjectResources {
   type Methods = Record<string, (...all: unknown[]) => unknown>;
-  const bind = (name: keyof typeof RESOURCES): object => {
+  async function invoke(name: keyof Resources, method: string, rest: unknown[]): Promise<unknown> {
+    const Resource = (await import('./gitbeaker.ts'))[name] as unknown as new (options: object) => Methods;
     const requesterFn = (): object => requesterOn(send, `projects/${projectId}`);
-    const Resource = RESOURCES[name] as unknown as new (options: object) => Methods;
-    const resource = new Resource({ requesterFn, queryTimeout: null });
-    return new Proxy(resource, {
-      get:
-        (_, method: string) =>
-        (...rest: unknown[]) =>
-          resource[method]!(projectId, ...rest),
-    });
-  };
-  return new Proxy({} as ProjectResources, { get: (_, name) => bind(name as keyof typeof RESOURCES) });
+    return new Resource({ requesterFn, queryTimeout: null })[method]!(projectId, ...rest);
+  }
+  const bind = (name: keyof Resources): object =>
+    new Proxy(
+      {},
+      {
+        get:
+          (_, method: string) =>
+          (...rest: unknown[]) =>
+            invoke(name, method, rest),
+      },
+    );
+  return new Proxy({} as ProjectResources, { get: (_, name) => bind(name as keyof Resources) });
 }

@@ -6,6 +6,7 @@ import type { Logger } from 'pino';
 
 import { type McpOptions, mcpRoutes } from './mcp-routes.ts';
 import { metadataRoutes } from './metadata-routes.ts';
+
 import { probeRoutes } from './probes.ts';
 import type { Readiness } from './readiness.ts';
 import { HttpRefusal, rpcError } from './refusal.ts';
@@ -20,6 +21,10 @@ export interface HttpOptions extends McpOptions {
 
 const REQUEST_ID = /^[\w-]{8,64}$/;
 
+function noSchemas(): never {
+  throw new Error('Routes read their input with zod, not with a schema.');
+}
+
 function refusalFor(error: FastifyError): HttpRefusal | undefined {
   if (error instanceof HttpRefusal) return error;
   const status = error.statusCode ?? 500;
@@ -32,6 +37,8 @@ export async function serveHttp(listener: Server, options: HttpOptions): Promise
   const { config, log, isDraining } = options;
   const app = Fastify({
     serverFactory: (handler) => listener.on('request', handler),
+    // No route has a schema, so the compilers need not load.
+    schemaController: { compilersFactory: { buildValidator: noSchemas, buildSerializer: noSchemas } },
 
     trustProxy: config.TRUST_PROXY,
     routerOptions: { ignoreTrailingSlash: true },

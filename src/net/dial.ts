@@ -1,9 +1,9 @@
 import type { LookupFunction, Socket } from 'node:net';
 import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
-import { buildConnector, Client } from 'undici';
+import buildConnector from 'undici/lib/core/connect.js';
 import { hostOf } from './addresses.ts';
-import { explain, isUntrusted } from './failures.ts';
-import { portOf, proxyRefusal, type Proxy } from './proxy.ts';
+import { isUntrusted } from './failures.ts';
+import { portOf, type Proxy } from './proxy.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;
 /** Node's 250 ms gives up on a distant host that works, for an address family that may not. */
@@ -53,7 +53,13 @@ export function createDialer(extraCa: string | undefined): Dialer {
 
   return {
     direct: dialer,
-    tunnelled: (url, proxy, dialProxy) => dialer(url, undefined, () => openTunnel(url, proxy, dialProxy)),
+    tunnelled: (url, proxy, dialProxy) =>
+      dialer(url, undefined, async () =>
+        (await import('./tunnel.ts')).openTunnel(url, proxy, {
+          connect: connectorOf(dialProxy),
+          headersTimeout: CONNECT_TIMEOUT_MS,
+        }),
+      ),
   };
 }
 
@@ -65,25 +71,4 @@ export function connectorOf(dial: Dial): buildConnector.connector {
       (error: Error) => callback(error, null),
     );
   };
-}
-
-async function openTunnel(url: URL, proxy: Proxy, dialProxy: Dial): Promise<Socket> {
-  const authority = `${url.hostname}:${portOf(url)}`;
-  const client = new Client(proxy.url, {
-    connect: connectorOf(dialProxy),
-    headersTimeout: CONNECT_TIMEOUT_MS,
-  });
-  try {
-    const { statusCode, socket } = await client.connect({
-      path: authority,
-      headers: { ...proxy.headers, host: authority },
-    });
-    if (statusCode === 200) return socket as Socket;
-    socket.on('error', () => {}).destroy();
-    throw proxyRefusal(proxy, url, statusCode);
-  } catch (error) {
-    throw explain(error, `the proxy ${proxy.url.host}`, false);
-  } finally {
-    void client.destroy();
-  }
 }

@@ -1,6 +1,6 @@
 import { lookup as systemLookup } from 'node:dns/promises';
 import { isIP, type LookupFunction } from 'node:net';
-import { Pool } from 'undici';
+import Pool from 'undici/lib/dispatcher/pool.js';
 import { createAddressRules, hostOf } from './addresses.ts';
 import { connectorOf, createDialer, type Dial } from './dial.ts';
 import { explain } from './failures.ts';
