@@ -76,7 +76,6 @@ test('a release takes two calls, and holds exactly what was read', async () => {
   });
   expect(plain(created)).toMatchInlineSnapshot(`
     "tag: v1.1.0
-    commit: <sha>
     url: https://gitlab.test/acme/p/-/releases/v1.1.0"
   `);
 

@@ -43,7 +43,7 @@ export const createRelease = projectTool({
       findBranch(project, tag),
       postable(notes, { signed: true }),
     ]);
-    const data = { tag, commit: shortSha(commit), url: releaseUrl(project, tag) };
+    const data = { tag, url: releaseUrl(project, tag) };
     if (existing) assertAt(existing, tag, commit);
     if (released) {
       if (existing && released.name === name && (released.description ?? '') === description)
