@@ -135,7 +135,7 @@ describe('a role that is limited to a team', () => {
     const target = { kind: 'writes', ...input };
     const branch = `docs-only/${target.kind}`;
     await shop(action, input);
-    onTestFinished(async () => void (await shop('lift', target)));
+    onTestFinished(async () => expect((await shop('lift', target)).status).toBe(200));
     expect(await dana.fails('create_branch', { ...SHOP, branch })).toContain('administrator has suspended');
     expect(stack.writes()).toEqual([]);
     await dana.ok('create_branch', { ...HANDBOOK, branch });
