@@ -11,10 +11,22 @@ export interface KeyState {
 
 // Enough for the headers and the blank line of an encrypted or PGP key.
 const PATIENCE = 8;
-// PEM, OpenSSH, PGP and SSH2 armour, and PuTTY's header.
-const BEGIN = /BEGIN (?:[A-Z0-9]{1,12} ){0,3}PRIVATE KEY(?: BLOCK)? ?----|Private-Lines: \d/g;
+/** How a key file begins in base64, as far as that does not depend on what follows. */
+export const ENCODED_KEY_STARTS = [
+  ...['', 'RSA ', 'DSA ', 'EC ', 'ENCRYPTED ', 'OPENSSH ', 'PGP '].map((type) => `-----BEGIN ${type}PRIVATE`),
+  'PuTTY-User-Key-File',
+].map((start) => btoa(start.slice(0, start.length - (start.length % 3))));
+const BEGIN = new RegExp(
+  [
+    // PEM, OpenSSH, PGP and SSH2 armour, and PuTTY's header.
+    'BEGIN (?:[A-Z0-9]{1,12} ){0,3}PRIVATE KEY(?: BLOCK)? ?----|Private-Lines: \\d',
+    // The first line of a key file in base64, if that is wrapped. On one line it is found as a token.
+    `(?:${ENCODED_KEY_STARTS.join('|')})[A-Za-z0-9+/]{0,60}(?![A-Za-z0-9+/])`,
+  ].join('|'),
+  'g',
+);
 /** No key begins in a text without one of these. Their rare first letters make them quick to find. */
-export const KEY_SIGNS: readonly string[] = ['VATE KEY', 'Lines:'];
+export const KEY_SIGNS: readonly string[] = ['VATE KEY', 'Lines:', 'UdJTi', 'UHVUVFkt'];
 const LINE_OR_KEY_END = new RegExp(`\\n|---- ?END |Private-MAC:|${BEGIN.source}`, 'g');
 
 export function outsideKey(): KeyState {

@@ -1,3 +1,5 @@
+import { ENCODED_KEY_STARTS } from './private-keys.ts';
+
 const ALNUM = '[A-Za-z0-9]';
 const URL_SAFE = '[\\w-]';
 const BASE64 = '[A-Za-z0-9+/]';
@@ -6,16 +8,6 @@ const ASSIGNED = `\\\\?["']?[ \\t]{0,20}[:=][ \\t]{0,20}\\\\?["']?`;
 /** `{n,}` would keep a backtracking entry for every character of a very long run. */
 function atLeast(count: number, characters: string): string {
   return `${characters}{${count}}${characters}*`;
-}
-
-const KEY_FILE_STARTS = [
-  ...['', 'RSA ', 'DSA ', 'EC ', 'ENCRYPTED ', 'OPENSSH ', 'PGP '].map((type) => `-----BEGIN ${type}PRIVATE`),
-  'PuTTY-User-Key-File',
-];
-
-/** The part of a text's base64 that does not depend on what follows the text. */
-function encodedStart(text: string): string {
-  return btoa(text.slice(0, text.length - (text.length % 3)));
 }
 
 export interface TokenForm {
@@ -115,7 +107,7 @@ export const TOKEN_FORMS: readonly TokenForm[] = [
   // A whole key file in base64, as in a kubeconfig.
   {
     kind: 'private-key',
-    signs: KEY_FILE_STARTS.map(encodedStart).join(' '),
+    signs: ENCODED_KEY_STARTS.join(' '),
     rest: `${atLeast(40, BASE64)}=*`,
   },
   { kind: 'age-key', signs: 'AGE-SECRET-KEY-1', rest: '[0-9A-Z]{58}' },

@@ -145,6 +145,18 @@ describe('private keys', () => {
     expect(guard.mask(line(`${alnum(40)}\\/ab\\/`))).toBe(line(KEY));
   });
 
+  test.each([60, 64, 76])('a key file in base64, wrapped at %i, and nothing after it', (width) => {
+    for (const name of ['PRIVATE KEY', 'RSA PRIVATE KEY', 'OPENSSH PRIVATE KEY', 'CERTIFICATE']) {
+      const file = [armour('BEGIN', name), ...keyBody(), armour('END', name), ''].join('\n');
+      const [first, ...rest] = btoa(file).match(new RegExp(`.{1,${width}}`, 'g'));
+      const shown = guard.mask([first, ...rest, 'Job succeeded'].join('\n')).split('\n');
+      expect(shown.slice(1)).toEqual([
+        ...(name === 'CERTIFICATE' ? rest : rest.map(() => KEY)),
+        'Job succeeded',
+      ]);
+    }
+  });
+
   test('PuTTY', () => {
     const file = (body: string[]) => ['Private-' + 'Lines: 4', ...body, 'Private-MAC: 0a'].join('\n');
     expect(guard.mask(file(keyBody()))).toBe(file([KEY, KEY, KEY, KEY]));
