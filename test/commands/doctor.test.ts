@@ -4,6 +4,9 @@ import { createServer as createTlsServer } from 'node:https';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { diagnose } from '../../src/commands/doctor/doctor.ts';
+import { checkProduction } from '../../src/commands/doctor/production.ts';
+import { parseSettings } from '../../src/config.ts';
+import { openPolicy } from '../../src/policy/policy.ts';
 import { newRepository } from '../support/repositories.ts';
 import { useStack } from '../support/stack.ts';
 import { createAuthority } from '../support/tls.ts';
@@ -253,6 +256,14 @@ test.each([
     (await diagnose({ ...working(), ...(await Promise.resolve(risk())) }, Promise.resolve(undefined), false))
       .text,
   ).toMatch(warning);
+});
+
+test('signing keys that come over plain HTTP are a risk for production', () => {
+  const { settings } = parseSettings({ ...working(), MCP_OAUTH_JWKS_URI: 'http://login.example.com/keys' });
+  expect(checkProduction(settings, openPolicy())).toContainEqual({
+    level: 'warn',
+    text: expect.stringMatching(/^MCP_OAUTH_JWKS_URI.*https/),
+  });
 });
 
 test('doctor reads the metadata that clients read first', async () => {

@@ -12,7 +12,7 @@ export function checkProduction(config: Config, policy: ServerPolicy): Finding[]
   const writes = enabledAccess(config).includes('write');
   const limited = config.GITLAB_ALLOWED_PROJECTS || config.GITLAB_ALLOWED_NAMESPACES || policy.hasTeams;
   const unencrypted = (
-    ['GITLAB_URL', 'MCP_OAUTH_ISSUER', 'AUDIT_SINK_URL', 'ADMIN_PUBLIC_URL'] as const
+    ['GITLAB_URL', 'MCP_OAUTH_ISSUER', 'MCP_OAUTH_JWKS_URI', 'AUDIT_SINK_URL', 'ADMIN_PUBLIC_URL'] as const
   ).filter((name) => isPlainHttp(config[name]));
   const risks: [present: unknown, text: string][] = [
     [
@@ -23,7 +23,7 @@ export function checkProduction(config: Config, policy: ServerPolicy): Finding[]
       !publicUrlOf(config).startsWith('https:'),
       'The public URL is not https. Put TLS in front, and set MCP_PUBLIC_URL.',
     ],
-    [unencrypted.length > 0, `${unencrypted.join(' and ')} would carry credentials unencrypted. Use https.`],
+    [unencrypted.length > 0, `${unencrypted.join(' and ')} could be read or altered on the way. Use https.`],
     [!limited, 'Nothing limits the projects. Set GITLAB_ALLOWED_NAMESPACES, or teams in a policy file.'],
     [
       config.ALLOW_PRIVATE_IPS,
