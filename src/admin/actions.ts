@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { CodedError, hasCode } from '../errors.ts';
 import type { Suspension } from '../state/types.ts';
 import { type Answer, explain, explainQuery } from './explain.ts';

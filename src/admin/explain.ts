@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { enabledAccess } from '../config.ts';
 import { CodedError, hasCode } from '../errors.ts';
 import { explainCall, type Explanation, principalOf } from '../gate/explain.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { CodedError } from '../errors.ts';
 
 export const text = z.string().trim().max(300);

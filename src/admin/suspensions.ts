@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseApiKeys } from '../auth/api-keys.ts';
 import { CodedError, hasCode } from '../errors.ts';
 import { principalOf } from '../gate/explain.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { AuditRecord } from '../audit/audit.ts';
 import { readAudit } from '../audit/read.ts';
 import { isSignedKind } from '../audit/record.ts';

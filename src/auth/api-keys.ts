@@ -1,5 +1,5 @@
 import { hash, randomBytes } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { CodedError } from '../errors.ts';
 import { ACCESS_CLASSES, classesNeededFor, type Access } from '../principal.ts';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { CodedError, messageOf } from '../errors.ts';
 import { differByTrailingSlash, quote, withoutTrailingSlash } from './refusal.ts';
 

@@ -1,7 +1,7 @@
 import type { JWTVerifyGetKey } from 'jose';
 import { createLocalJWKSet } from 'jose/jwks/local';
 import type { Logger } from 'pino';
-import { z } from 'zod';
+import * as z from 'zod';
 import { CodedError, messageOf } from '../errors.ts';
 import { discoverIssuer, fetchDocument, type Fetch } from './discovery.ts';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** The part of JSON Schema that our tools' inputs use, with two keywords of our own. */
 export interface Schema {

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Rest } from '../gitlab/rest.ts';
 import type { Guard } from '../guardrails/guardrails.ts';
 import type { Access } from '../principal.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Principal } from '../principal.ts';
 import { Grants, type Restrictions } from './grants.ts';
 import { Membership } from './membership.ts';

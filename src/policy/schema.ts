@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf } from '../errors.ts';
 import { ACCESS_CLASSES, type Access } from '../principal.ts';
 import { normalizePath } from './allowlist.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** Git's rules for a ref's name, so that a wrong one fails here with a reason. */
 const NOT_A_REF_NAME =

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { excerpt, type Reply } from '../../gate/reply.ts';
 import { at } from '../../gitlab/endpoint.ts';
 import type { Loose, Pager } from '../../gitlab/rest.ts';

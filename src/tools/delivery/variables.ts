@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { exactText } from '../inputs.ts';
 
 export const namedValues = z

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { CodedError } from '../../errors.ts';
 import { fits } from '../../gate/tokens.ts';
 import type { Context } from '../../gate/tool.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { CodedError } from '../../errors.ts';
 import { costOf } from '../../gate/render.ts';
 import { alreadyMasked, type Fields, type Reply, type Value } from '../../gate/reply.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { costOf } from '../../gate/render.ts';
 import { type Fields, prose, type Reply } from '../../gate/reply.ts';
 import { CONTENT_TOKENS, cutToFit } from '../../gate/tokens.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Reply } from '../../gate/reply.ts';
 import { projectTool } from '../../gate/tool.ts';
 import { LARGEST_PAGE, type Pager } from '../../gitlab/rest.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { CodedError } from '../../errors.ts';
 import type { ProjectContext } from '../../gate/tool.ts';
 import { numbered } from '../inputs.ts';

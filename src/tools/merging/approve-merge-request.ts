@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { CodedError, hasCode } from '../../errors.ts';
 import { signatureOf } from '../../gate/caller.ts';
 import type { Reply } from '../../gate/reply.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { CodedError } from '../../errors.ts';
 import { code, type Fields, type Reply } from '../../gate/reply.ts';
 import { CONTENT_TOKENS } from '../../gate/tokens.ts';

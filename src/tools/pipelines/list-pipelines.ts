@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Reply } from '../../gate/reply.ts';
 import { at } from '../../gitlab/endpoint.ts';
 import { date, paging, ref } from '../inputs.ts';

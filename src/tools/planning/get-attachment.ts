@@ -1,5 +1,5 @@
 import { unescape } from 'node:querystring';
-import { z } from 'zod';
+import * as z from 'zod';
 import { CodedError, hasCode } from '../../errors.ts';
 import type { Reply } from '../../gate/reply.ts';
 import { CONTENT_TOKENS } from '../../gate/tokens.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { CodedError, hasCode } from '../../errors.ts';
 import type { Project } from '../../gate/project.ts';
 import type { Reply } from '../../gate/reply.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { CodedError } from '../../errors.ts';
 import { misspelt, quoted } from '../../spelling.ts';
 import type { Titles } from '../issues/names.ts';

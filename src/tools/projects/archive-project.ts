@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Reply } from '../../gate/reply.ts';
 import { projectTool } from '../../gate/tool.ts';
 import { at } from '../../gitlab/endpoint.ts';

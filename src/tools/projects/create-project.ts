@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { CodedError } from '../../errors.ts';
 import type { Reply } from '../../gate/reply.ts';
 import { defineTool, projectName } from '../../gate/tool.ts';

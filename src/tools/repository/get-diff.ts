@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Project } from '../../gate/project.ts';
 import { costOf } from '../../gate/render.ts';
 import { type Fields, prose, type Reply } from '../../gate/reply.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { code, excerpt, type Reply } from '../../gate/reply.ts';
 import { cutToFit } from '../../gate/tokens.ts';
 import { defineTool } from '../../gate/tool.ts';
