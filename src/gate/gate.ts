@@ -18,7 +18,7 @@ import type { Caller } from './caller.ts';
 import type { Catalogue } from './catalogue.ts';
 import { contextFor } from './context.ts';
 import { failure, type Outcome, success, unexpected } from './outcome.ts';
-import { ProjectChanged, ProjectMemory } from './project-memory.ts';
+import { WronglyPresumed, ProjectMemory } from './project-memory.ts';
 import { recordCall } from './record.ts';
 import type { Reply } from './reply.ts';
 import type { ServerPolicy } from './rules.ts';
@@ -141,7 +141,7 @@ export function createGate(options: GateOptions): Gate {
       try {
         result = await runTool(call, guard, given);
       } catch (error) {
-        if (!(error instanceof ProjectChanged) || call.intent) throw error;
+        if (!(error instanceof WronglyPresumed) || call.intent) throw error;
         result = await runTool((call = call.anew()), guard, given);
       }
 

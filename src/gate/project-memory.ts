@@ -11,11 +11,15 @@ const NO_ACTIVITY = { open_issues_count: undefined, last_activity_at: undefined 
 
 export type Found = ProjectInfo | undefined;
 
-/** A project is no longer as it was remembered. Nothing has been written or shown, and the gate starts the tool again. */
-export class ProjectChanged extends Error {}
+/** A project is not as it was presumed to be. Nothing has been written or shown, and the gate starts the tool again. */
+export class WronglyPresumed extends Error {}
 
 function keyOf({ gitlabUser }: Call, name: string): string {
   return `${gitlabUser ?? ''}:${name.toLowerCase()}`;
+}
+
+function isFirst({ lookups, opened }: Call): boolean {
+  return !lookups && opened.size === 0;
 }
 
 /** Looks projects up, and keeps what it learnt for each GitLab identity. */
@@ -26,6 +30,11 @@ export class ProjectMemory {
   /** Any write may have changed a project, so nothing that was asked before now is trusted. */
   noteWrite(): void {
     this.#lastWriteAt = performance.now();
+  }
+
+  /** Whether this is the call's first project, and one that has never been seen. */
+  isNew(call: Call, name: string): boolean {
+    return isFirst(call) && !this.#known.has(keyOf(call, name));
   }
 
   /** A read trusts what was learnt a moment ago. Otherwise GitLab is asked, once in a call. */
@@ -45,15 +54,16 @@ export class ProjectMemory {
    * tool's first reads go out beside the lookup. The call is held until the lookup has found it the same.
    */
   presume(call: Call, name: string, wasOpen: (info: ProjectInfo) => boolean): Found | Promise<Found> {
-    const isFirst = !call.lookups && call.opened.size === 0;
+    const mayPresume = isFirst(call);
+
     const found = this.find(call, name);
-    if (!isFirst || !(found instanceof Promise)) return found;
+    if (!mayPresume || !(found instanceof Promise)) return found;
     const remembered = this.#known.get(keyOf(call, name))?.info;
     if (!remembered || !wasOpen(remembered)) return found;
     const presumed = { ...remembered, ...NO_ACTIVITY };
     call.holdUntil(
       found.then((info) => {
-        if (!isDeepStrictEqual({ ...info, ...NO_ACTIVITY }, presumed)) throw new ProjectChanged();
+        if (!isDeepStrictEqual({ ...info, ...NO_ACTIVITY }, presumed)) throw new WronglyPresumed();
         Object.assign(presumed, info);
       }),
     );

@@ -8,7 +8,7 @@ import type { PastedReference } from './arguments.ts';
 import type { Call } from './call.ts';
 import { listProjects, type ProjectFilter } from './project-listing.ts';
 import type { ProjectMemory } from './project-memory.ts';
-import { openProject, type Project } from './project.ts';
+import { type Project, ProjectHandle } from './project.ts';
 import { type Reach, reachOf } from './reach.ts';
 
 export type Group = Loose<{ full_path: string; name: string; web_url: string }>;
@@ -32,6 +32,10 @@ export class Projects {
     const call = this.#call;
     const name = parseLink(typed, call.gitlabUrl).project;
     call.target ||= name;
+    if (this.#memory.isNew(call, name) && this.#mayReadAhead(name, references)) {
+      call.opened.add(name);
+      return ProjectHandle.ahead(call, name, Promise.resolve(this.#memory.find(call, name)));
+    }
     const info = await this.#memory.presume(call, name, (known) => this.admits(known.path_with_namespace));
     const path = info?.path_with_namespace ?? '';
     if (info && call.opened.size === 0) call.target = path;
@@ -44,7 +48,7 @@ export class Projects {
       if (call.access !== 'read') await this.#assertNotAStranger(info);
       for (const { project } of references) if (project) await this.#assertSame(project, info);
       call.opened.add(path);
-      return openProject(call, info);
+      return ProjectHandle.of(call, info);
     }
     throw new CodedError(
       'not_found',
@@ -55,7 +59,9 @@ export class Projects {
   /** A project that GitLab's reply points to, such as a fork or a downstream pipeline's. It cannot be written. */
   async related(pathOrId: string | number): Promise<Project | undefined> {
     const info = await this.#memory.find(this.#call, String(pathOrId));
-    return info && this.admits(info.path_with_namespace) ? openProject(this.#call, info, true) : undefined;
+    return info && this.admits(info.path_with_namespace)
+      ? ProjectHandle.of(this.#call, info, true)
+      : undefined;
   }
 
   /** Whether something that GitLab says is in this project may be shown. */
@@ -140,6 +146,14 @@ export class Projects {
         `${error.facts.said} The outcome is unknown: ${path} may exist now. Check with get_project; GitLab never makes it twice.`,
       );
     }
+  }
+
+  /** Whether the name alone shows that this call may read the project, if it is the project's true path. */
+  #mayReadAhead(name: string, references: readonly PastedReference[]): boolean {
+    const { tool, caller } = this.#call;
+    if (tool.access !== 'read' || !name.includes('/')) return false;
+    if (references.some(({ project }) => project && project !== name)) return false;
+    return this.admits(name) && caller.grants.project(tool.name, 'read', name).allowed;
   }
 
   #namespaceIn(typed: string): string {

@@ -1,4 +1,4 @@
-import type { Query } from './endpoint.ts';
+import { at, type Query } from './endpoint.ts';
 import { jsonOf, type Send } from './rest.ts';
 import type { GitLabRequest } from './transport.ts';
 
@@ -55,11 +55,11 @@ function requesterOn(send: Send, prefix: string): object {
 }
 
 /** gitbeaker's resources for one project. The library is loaded by the first use, which keeps the start short. */
-export function projectResources(send: Send, projectId: number): ProjectResources {
+export function projectResources(send: Send, projectId: number | string): ProjectResources {
   type Methods = Record<string, (...all: unknown[]) => unknown>;
   async function invoke(name: keyof Resources, method: string, rest: unknown[]): Promise<unknown> {
     const Resource = (await import('./gitbeaker.ts'))[name] as unknown as new (options: object) => Methods;
-    const requesterFn = (): object => requesterOn(send, `projects/${projectId}`);
+    const requesterFn = (): object => requesterOn(send, at`projects/${projectId}`);
     return new Resource({ requesterFn, queryTimeout: null })[method]!(projectId, ...rest);
   }
   const bind = (name: keyof Resources): object =>

@@ -98,6 +98,14 @@ describe('every tool passes the one gate', () => {
       .auditRecords()
       .filter(({ action, detail }) => action === name && detail.kind === 'intent');
     expect(intents).toHaveLength(access === 'read' ? 0 : 1);
+    if (access !== 'read') return;
+
+    // A server that has never seen the project reads ahead of its lookup, and must answer the same, with no request wasted.
+    gitlab.requests.length = 0;
+    const unseen = await server.postCall(name, args);
+    const asked = gitlab.requests.splice(0).length;
+    expect(unseen.text).toBe((await server.postCall(name, args)).text);
+    expect(asked).toBeLessThanOrEqual(gitlab.requests.length + 1);
   });
 });
 

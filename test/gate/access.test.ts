@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { describe, expect, test, vi } from 'vitest';
+import { roundTrips } from '../../bench/wide/round-trips.ts';
 import { createApiKey, formatApiKey } from '../../src/auth/api-keys.ts';
 import { allPages, field, rows } from '../support/replies.ts';
 import { FAKE_TOKEN, newRepository } from '../support/repositories.ts';
@@ -70,6 +71,31 @@ describe('allowlists', () => {
       'acme',
       'acme/platform',
     ]);
+  });
+
+  test('an unseen project is read beside its lookup, but not shown under an open name that it has left', async () => {
+    await api('POST', '/groups', { name: 'left', path: 'left' });
+    const assistant = await alice({ GITLAB_ALLOWED_NAMESPACES: 'acme' });
+    const [staying, leaving] = [
+      await newRepository(stack.gitlab, { a: 'open' }),
+      await newRepository(stack.gitlab, { a: 'closed' }),
+    ];
+    const read = () => assistant.ok('read_files', { project: staying.project, paths: ['a'] });
+    expect(await roundTrips(stack.gitlab, read)).toBe(1);
+
+    await api('PUT', `/projects/${leaving.id}/transfer`, { namespace: 'left' });
+    // As a GitLab would that served the old path and did not redirect.
+    stack.gitlab.faults.add({
+      path: '/raw',
+      reply: { status: 200, body: 'closed', headers: { 'x-gitlab-commit-id': leaving.base } },
+    });
+    expect(await assistant.fails('read_files', { project: leaving.project, paths: ['a'] })).toMatch(
+      /^Project "[^"]+" was not found/,
+    );
+
+    stack.gitlab.requests.length = 0;
+    await assistant.fails('read_files', { project: 'left/other', paths: ['a'] });
+    expect(stack.gitlab.requests.map(({ path }) => path)).toEqual(['/projects/left%2Fother']);
   });
 
   describe('a remembered project is looked up beside the first reads', () => {

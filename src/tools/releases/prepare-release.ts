@@ -5,8 +5,8 @@ import { paging, ref } from '../inputs.ts';
 import { listPage, pagerOf } from '../paging.ts';
 import {
   commitRow,
-  defaultRef,
   findBranch,
+  findCommit,
   findTag,
   type KnownTag,
   resolveCommit,
@@ -34,14 +34,15 @@ async function startAt(project: Project, name: string): Promise<KnownTag> {
 
 async function readSpan(
   project: Project,
-  named: string,
+  named: string | undefined,
   since: string | undefined,
 ): Promise<[head: string, Span, Candidates | undefined]> {
-  const [branch, starts] = await Promise.all([
-    findBranch(project, named),
+  const [tip, starts] = await Promise.all([
+    // HEAD is the default branch, and can be asked for before its name is known.
+    named ? findBranch(project, named).then((branch) => branch?.commit) : findCommit(project, 'HEAD'),
     since ? startAt(project, since).then((start) => [start]) : recentTags(project),
   ]);
-  const { id: head } = branch?.commit ?? (await resolveCommit(project, named));
+  const { id: head } = tip ?? (await resolveCommit(project, named));
   const likely = starts[0]?.commit;
   const [span, candidates] = await Promise.all([
     since ? spanSince(project, starts[0], head) : spanSinceLastTag(project, starts, head),
@@ -59,8 +60,7 @@ export const prepareRelease = projectTool({
     'List what merged into `ref` since its last tag, or `since`, and give the commit for create_release.',
   input: { ref: ref.optional(), since: ref.optional(), cursor: paging.cursor },
   async run(args, { project, note }): Promise<Reply> {
-    const named = args.ref ?? defaultRef(project);
-    const [head, span, candidates] = await readSpan(project, named, args.since);
+    const [head, span, candidates] = await readSpan(project, args.ref, args.since);
     const { since, commits } = span;
     const merged = await mergedIn(project, span, candidates);
     const requests = [...commits.keys()].flatMap((id) => merged?.landed.get(id) ?? []);

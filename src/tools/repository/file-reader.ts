@@ -3,7 +3,7 @@ import type { Project } from '../../gate/project.ts';
 import { at } from '../../gitlab/endpoint.ts';
 import type { Guard } from '../../guardrails/guardrails.ts';
 import { FileWindow, type LineRange } from '../file-window.ts';
-import { unknownRef } from './commits.ts';
+import { defaultRef, unknownRef } from './commits.ts';
 
 export interface ReadFile {
   window: FileWindow;
@@ -16,10 +16,10 @@ export function isLfsPointer(text: string): boolean {
   return text.startsWith('version https://git-lfs.github.com/spec/');
 }
 
-/** Streams a file until its range has been seen. Undefined when the ref has no such file. */
+/** Streams a file until its range has been seen. Without a ref GitLab reads the default branch. Undefined when there is no such file. */
 export async function readFile(
   project: Project,
-  { path, ref, range }: { path: string; ref: string; range: LineRange },
+  { path, ref, range }: { path: string; ref: string | undefined; range: LineRange },
   guard: Guard,
 ): Promise<ReadFile | undefined> {
   const window = new FileWindow(range, guard);
@@ -36,7 +36,7 @@ export async function readFile(
     };
   } catch (error) {
     if (!hasCode(error, 'not_found')) throw error;
-    if (error.facts.said?.includes('Commit')) throw unknownRef(project, ref);
+    if (error.facts.said?.includes('Commit')) throw unknownRef(project, ref ?? defaultRef(project));
     return undefined;
   }
 }

@@ -56,12 +56,12 @@ export const readFiles = projectTool({
   input: { paths: z.array(z.string()).min(1).max(50), ref: ref.optional() },
   async run(args, { project, guard }): Promise<Reply> {
     const typed = args.paths.map(splitRange);
-    const { paths, ref: named = defaultRef(project) } = await locateAll(
+    const { paths, ref: given } = await locateAll(
       project,
       typed.map(({ path }) => path),
       args.ref,
     );
-    const readAll = (at: string): Promise<(ReadFile | undefined)[]> =>
+    const readAll = (at: string | undefined): Promise<(ReadFile | undefined)[]> =>
       Promise.all(
         paths.map(async (path, index) =>
           path ? readFile(project, { path, ref: at, range: typed[index]!.range }, guard) : undefined,
@@ -69,7 +69,8 @@ export const readFiles = projectTool({
       );
 
     // Each reply names its commit, so the ref is looked up only if a push came between them.
-    let read = await readAll(named);
+    let read = await readAll(given);
+    const named = given ?? defaultRef(project);
     const commits = new Set(read.flatMap((file) => (file ? [file.commit] : [])));
     let [commit] = commits;
     if (commit === undefined || commits.size > 1) {
