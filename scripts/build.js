@@ -28,6 +28,8 @@ const { outputFiles, metafile } = await build({
   lineLimit: 200,
   legalComments: 'eof',
   plugins: [requireBuiltins],
+  // Fastify requires these only for route schemas and for inject(), and they would be parsed at every start.
+  external: ['@fastify/ajv-compiler', '@fastify/fast-json-stringify-compiler', 'light-my-request'],
   metafile: true,
   write: false,
   logLevel: 'error',

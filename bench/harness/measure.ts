@@ -66,7 +66,8 @@ interface Entrant {
 
 /** Microseconds of CPU for one piece of each entrant's work under load: a figure for each round after a warm-up. */
 export async function cpuUnderLoad(entrants: Entrant[], quick: boolean): Promise<number[][]> {
-  const [warmUp, rounds, count] = quick ? [1000, 3, 300] : [5000, 7, 1500];
+  // V8 is still compiling either server after 10,000 calls.
+  const [warmUp, rounds, count] = quick ? [1000, 3, 300] : [15_000, 11, 1500];
   for (const { programs, work } of entrants) await load(warmUp * programs.length, work, programs.length);
   return alternate(entrants, rounds, async ({ programs, work }) => {
     const pieces = count * programs.length;

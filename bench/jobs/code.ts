@@ -12,6 +12,8 @@ const modules = (count: number, edit = (text: string): string => text): Record<s
   Object.fromEntries(times(count, (index) => [modulePath(index), edit(sourceFile(135, index))]));
 const edited = (count: number): Record<string, string> => modules(count, (text) => text.replace(OLD, NEW));
 
+export const EDITED_FILES = Object.values(modules(5));
+
 export const understand: Job = {
   name: 'Understand a repository',
   async prepare(gitlab, name) {

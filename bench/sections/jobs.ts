@@ -2,7 +2,7 @@ import type { Call } from '../harness/client.ts';
 import type { Lab, Server } from '../harness/lab.ts';
 import { alternate, cost, expectIn, median, sum } from '../harness/measure.ts';
 import { type Bar, figure, type Report, spread, table, tokensIn, verdict } from '../harness/report.ts';
-import { edit, review, understand } from '../jobs/code.ts';
+import { edit, EDITED_FILES, review, understand } from '../jobs/code.ts';
 import type { Job } from '../jobs/job.ts';
 import { diagnose, release, triage } from '../jobs/upkeep.ts';
 
@@ -113,5 +113,7 @@ export async function jobs(lab: Lab): Promise<Report> {
     const head = [title, 'Ours', 'Rival, plain', 'Rival, lean', 'Ours ÷ the better', 'Target'];
     return table(head, [...rows, row('All six', (round) => round, true)]);
   });
-  return { markdown: [...tables, await toolLists(lab, ways[0].server, ways[1].server)].join('\n\n'), bars };
+  const floor = `The five files that the edit job reads are ${figure(sum(EDITED_FILES.map(tokensIn)))} tokens by themselves.`;
+  const lists = await toolLists(lab, ways[0].server, ways[1].server);
+  return { markdown: [...tables, floor, lists].join('\n\n'), bars };
 }

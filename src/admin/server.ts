@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Server } from 'node:http';
 import helmet from '@fastify/helmet';
 import Fastify from 'fastify';
+import { WITHOUT_SCHEMAS } from '../fastify-options.ts';
 import { createMetrics } from './metrics.ts';
 import type { AdminOptions } from './options.ts';
 import { STYLE_HASH } from './page/style.ts';
@@ -14,6 +15,7 @@ export async function serveAdmin(listener: Server, options: AdminOptions): Promi
   const { hostname, pathname } = new URL(`${options.url}/`);
   const app = Fastify({
     serverFactory: (handler) => listener.on('request', handler),
+    ...WITHOUT_SCHEMAS,
     bodyLimit: MAX_BODY_BYTES,
     trustProxy: config.TRUST_PROXY,
     genReqId: () => randomUUID(),

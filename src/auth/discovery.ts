@@ -2,10 +2,10 @@ import * as z from 'zod';
 import { CodedError, messageOf } from '../errors.ts';
 import { differByTrailingSlash, quote, withoutTrailingSlash } from './refusal.ts';
 
+/** It must bound the size of a reply, as `Net.fetch` does. */
 export type Fetch = (url: string, init?: RequestInit) => Promise<Response>;
 
 const TIMEOUT_MS = 5000;
-const MAX_DOCUMENT_BYTES = 1024 * 1024;
 
 const issuerMetadataSchema = z.looseObject({
   issuer: z.string(),
@@ -23,17 +23,6 @@ function unavailable(message: string, cause?: unknown): CodedError {
   return new CodedError('identity_unavailable', message, { cause });
 }
 
-async function readBounded(response: Response): Promise<string> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of response.body ?? []) {
-    size += chunk.length;
-    if (size > MAX_DOCUMENT_BYTES) throw new Error('the reply is larger than 1 MB.');
-    chunks.push(chunk);
-  }
-  return new TextDecoder().decode(Buffer.concat(chunks));
-}
-
 /** Gets a JSON document from the identity provider. `json` is absent when it answers anything else. */
 export async function fetchDocument(url: string, fetch: Fetch): Promise<{ status: number; json?: unknown }> {
   let response: Response;
@@ -44,7 +33,7 @@ export async function fetchDocument(url: string, fetch: Fetch): Promise<{ status
       redirect: 'manual',
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
-    text = await readBounded(response);
+    text = await response.text();
   } catch (error) {
     throw unavailable(`Cannot fetch ${url}: ${messageOf(error)}`, error);
   }

@@ -1,23 +1,14 @@
 import { parseArgs } from 'node:util';
-import { setFlagsFromString } from 'node:v8';
+
 import { buildApp } from '../app.ts';
 import { readEnvironment } from '../config.ts';
 import { createLog } from '../log.ts';
 import { loadConfig } from './load-config.ts';
 import { stopSignal } from './signals.ts';
 
-/**
- * Calls under way survive young collections, so by default V8 marks the whole heap every few hundred calls,
- * and wakes threads for collections too small to share. NODE_OPTIONS cannot carry these two.
- */
-function tuneCollector(): void {
-  setFlagsFromString('--heap-growing-percent=100');
-  setFlagsFromString('--no-parallel-scavenge');
-}
-
 export async function serve(args: string[]): Promise<number> {
   parseArgs({ args });
-  tuneCollector();
+
   const config = await loadConfig(readEnvironment());
   const log = createLog(config.LOG_LEVEL);
   const stopped = stopSignal();

@@ -4,6 +4,7 @@ import helmet from '@fastify/helmet';
 import Fastify, { type FastifyError } from 'fastify';
 import type { Logger } from 'pino';
 
+import { WITHOUT_SCHEMAS } from '../fastify-options.ts';
 import { type McpOptions, mcpRoutes } from './mcp-routes.ts';
 import { metadataRoutes } from './metadata-routes.ts';
 
@@ -21,10 +22,6 @@ export interface HttpOptions extends McpOptions {
 
 const REQUEST_ID = /^[\w-]{8,64}$/;
 
-function noSchemas(): never {
-  throw new Error('Routes read their input with zod, not with a schema.');
-}
-
 function refusalFor(error: FastifyError): HttpRefusal | undefined {
   if (error instanceof HttpRefusal) return error;
   const status = error.statusCode ?? 500;
@@ -37,9 +34,7 @@ export async function serveHttp(listener: Server, options: HttpOptions): Promise
   const { config, log, isDraining } = options;
   const app = Fastify({
     serverFactory: (handler) => listener.on('request', handler),
-    // No route has a schema, so the compilers need not load.
-    schemaController: { compilersFactory: { buildValidator: noSchemas, buildSerializer: noSchemas } },
-
+    ...WITHOUT_SCHEMAS,
     trustProxy: config.TRUST_PROXY,
     routerOptions: { ignoreTrailingSlash: true },
     genReqId({ headers: { 'x-request-id': given } }) {

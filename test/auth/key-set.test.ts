@@ -91,7 +91,6 @@ test('takes keys from another host without discovery', async () => {
 test.each([
   [{ keys: [] }, /no public signing key/],
   [{ hello: 1 }, /without a key set/],
-  ['x'.repeat(2 ** 20), /larger than 1 MB/],
 ])('is not ready with an unusable key set (%#)', async (document, message) => {
   const auth = authenticatorFor(
     idp.issuer,
