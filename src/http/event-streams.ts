@@ -9,8 +9,10 @@ export const EVENT_STREAM_HEADERS = {
   'x-accel-buffering': 'no',
 };
 
-export function eventOf(json: string): string {
-  return `event: message\ndata: ${json}\n\n`;
+/** An event for a message, or for each of a batch. */
+export function eventsOf(json: string): string {
+  if (!json.startsWith('[')) return `event: message\ndata: ${json}\n\n`;
+  return (JSON.parse(json) as unknown[]).map((each) => eventsOf(JSON.stringify(each))).join('');
 }
 
 /** Takes the reply out of Fastify's hands and starts an event stream on it. */

@@ -12,7 +12,7 @@ import type { Holding } from '../memory.ts';
 import { readBody } from './body.ts';
 import { createBrowserCheck } from './browser.ts';
 import { createCancellation } from './cancellation.ts';
-import { EVENT_STREAM_HEADERS, eventOf, type IdleStreams, startEventStream } from './event-streams.ts';
+import { EVENT_STREAM_HEADERS, eventsOf, type IdleStreams, startEventStream } from './event-streams.ts';
 import { parseJsonBody } from './json-body.ts';
 import { HttpRefusal, rpcError } from './refusal.ts';
 import { securityHeaders } from './security-headers.ts';
@@ -96,6 +96,7 @@ export function mcpRoutes(
     const headers = request.headers as Record<string, string | undefined>;
     const accepted = acceptedBy(request);
     const current = track(request.raw, body);
+    let stream: ServerResponse | undefined;
     const exchange: Exchange = {
       authorization: headers.authorization,
       requestId: request.id,
@@ -103,8 +104,13 @@ export function mcpRoutes(
       traceparent: headers.traceparent,
       signal: current.controller.signal,
       outcomes: [],
+      notify(notification) {
+        if (accepted.events)
+          (stream ??= startEventStream(reply)).write(
+            eventsOf(JSON.stringify({ jsonrpc: '2.0', ...notification })),
+          );
+      },
     };
-    let stream: ServerResponse | undefined;
     const { status, json } = await answer({
       body,
       exchange,
@@ -113,15 +119,9 @@ export function mcpRoutes(
         method: headers['mcp-method'],
         name: headers['mcp-name'],
       },
-      notify(notification) {
-        if (accepted.events)
-          (stream ??= startEventStream(reply)).write(
-            eventOf(JSON.stringify({ jsonrpc: '2.0', ...notification })),
-          );
-      },
     });
     current.id = undefined;
-    if (stream) return void stream.end(eventOf(json));
+    if (stream) return void stream.end(eventsOf(json));
     if (json === '') return reply.code(status).send();
 
     // A client sends a refused batch again whole, so one that partly ran is not refused.
@@ -131,10 +131,7 @@ export function mcpRoutes(
     reply.code(refused && !needsStatus200(request) ? refused : status);
     if (accepted.json || status !== 200)
       return reply.header('content-type', 'application/json; charset=utf-8').send(json);
-    const messages = json.startsWith('[')
-      ? (JSON.parse(json) as unknown[]).map((each) => JSON.stringify(each))
-      : [json];
-    return reply.headers(EVENT_STREAM_HEADERS).send(messages.map(eventOf).join(''));
+    return reply.headers(EVENT_STREAM_HEADERS).send(eventsOf(json));
   }
 
   function get(_: FastifyRequest, reply: FastifyReply): void {

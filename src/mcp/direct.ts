@@ -13,14 +13,12 @@ import {
 } from '@modelcontextprotocol/server';
 import type { Gate } from '../gate/gate.ts';
 import { MODERN_REVISION, SERVER_INFO } from './server.ts';
-import { callTool, type Exchange, type Notify } from './tool-call.ts';
+import { callTool, type Exchange } from './tool-call.ts';
 
 export interface Posted {
   body: unknown;
   headers: { version?: string; method?: string; name?: string };
   exchange: Exchange;
-  /** Gets the notifications that come before the response. */
-  notify: Notify;
 }
 
 type Era = 'legacy' | 'modern';
@@ -50,14 +48,15 @@ export function eraOfPlainCall(posted: Posted): Era | undefined {
   }
   const agrees =
     headers.version === MODERN_REVISION && headers.method === body.method && headers.name === params.name;
-  return agrees && routeOf(posted).kind === 'modern' ? 'modern' : undefined;
+  // The SDK decodes a header of this form before it compares.
+  return agrees && !params.name.startsWith('=?') && routeOf(posted).kind === 'modern' ? 'modern' : undefined;
 }
 
 /** Answers a plain call without the SDK's `Server`, whose dispatch costs a fifth of a whole call. */
 export async function answerPlainCall(gate: Gate, posted: Posted, era: Era): Promise<JSONRPCResponse> {
   const { id, params } = posted.body as JSONRPCRequest & CallToolRequest;
   try {
-    const result = await callTool(gate, params, posted.exchange, posted.notify);
+    const result = await callTool(gate, params, posted.exchange);
     if (era === 'legacy') return { result, jsonrpc: '2.0', id };
     const _meta = { ...result._meta, [SERVER_INFO_META_KEY]: SERVER_INFO };
     return { result: { ...result, resultType: 'complete', _meta }, jsonrpc: '2.0', id };

@@ -15,6 +15,8 @@ export interface Answer {
   json: string;
 }
 
+type Endpoint = (posted: Posted) => Promise<Answer>;
+
 function webRequest({ headers: { version, method, name } }: Posted): Request {
   const headers = new Headers({
     'content-type': 'application/json',
@@ -26,8 +28,8 @@ function webRequest({ headers: { version, method, name } }: Posted): Request {
   return new Request('http://localhost/mcp', { method: 'POST', headers });
 }
 
-/** Answers a POST of either protocol era, always with JSON, so that HTTP can choose the status and the framing. */
-export function createEndpoint(gate: Gate, createServer: ServerFactory): (posted: Posted) => Promise<Answer> {
+/** The SDK's own path, for any message. */
+export function createSdkEndpoint(createServer: ServerFactory): Endpoint {
   function newServer(): Server {
     const server = createServer((context) => context.http?.authInfo?.extra?.exchange as Exchange);
     // The exchange's signal cancels. The SDK would instead leave a cancelled request's POST unanswered.
@@ -47,12 +49,20 @@ export function createEndpoint(gate: Gate, createServer: ServerFactory): (posted
   }
 
   return async (posted) => {
-    const era = eraOfPlainCall(posted);
-    if (era) return { status: 200, json: JSON.stringify(await answerPlainCall(gate, posted, era)) };
     // The gate checks the token. The SDK only carries the exchange to it.
     const authInfo: AuthInfo = { token: '', clientId: '', scopes: [], extra: { exchange: posted.exchange } };
     const serve = routeOf(posted).kind === 'legacy' ? serveLegacy : modern.fetch;
     const response = await serve(webRequest(posted), { parsedBody: posted.body, authInfo });
     return { status: response.status, json: await response.text() };
+  };
+}
+
+/** Answers a POST of either protocol era, always with JSON, so that HTTP can choose the status and the framing. */
+export function createEndpoint(gate: Gate, createServer: ServerFactory): Endpoint {
+  const throughSdk = createSdkEndpoint(createServer);
+  return async (posted) => {
+    const era = eraOfPlainCall(posted);
+    if (!era) return throughSdk(posted);
+    return { status: 200, json: JSON.stringify(await answerPlainCall(gate, posted, era)) };
   };
 }

@@ -36,9 +36,10 @@ export function createServerFactory(
     server.setRequestHandler('prompts/list', () => ({ prompts: prompts.listed }));
     server.setRequestHandler('prompts/get', ({ params }) => prompts.get(params.name, params.arguments ?? {}));
     server.setRequestHandler('tools/call', ({ params }, context) =>
-      callTool(gate, params, exchangeOf(context), (notification) => {
+      callTool(gate, params, {
         // Progress is a courtesy: a client that has left must not fail the call.
-        context.mcpReq.notify(notification).catch(() => {});
+        notify: (notification) => void context.mcpReq.notify(notification).catch(() => {}),
+        ...exchangeOf(context),
       }),
     );
     return server;

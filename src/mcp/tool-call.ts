@@ -12,9 +12,11 @@ import type { Outcome } from '../gate/outcome.ts';
 /** What a transport knows of the request that a call came in, and where it learns how each call ended. */
 export interface Exchange extends Omit<CallRequest, 'tool' | 'args' | 'progress'> {
   outcomes: Outcome[];
+  /** Gets the notifications that come before the response, where the SDK's transport must not send them. */
+  notify?: Notify;
 }
 
-export type Notify = (notification: ProgressNotification) => void;
+type Notify = (notification: ProgressNotification) => void;
 
 const TRACEPARENT = /^[\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}$/;
 
@@ -28,9 +30,9 @@ function resultOf({ text, image, structured, failed, challenge }: Outcome): Call
   return result;
 }
 
-function progressOf({ _meta }: CallToolRequestParams, notify: Notify): CallRequest['progress'] {
+function progressOf({ _meta }: CallToolRequestParams, { notify }: Exchange): CallRequest['progress'] {
   const progressToken = _meta?.progressToken;
-  if (progressToken === undefined) return undefined;
+  if (progressToken === undefined || !notify) return undefined;
   let progress = 0;
   return (message) =>
     notify({ method: 'notifications/progress', params: { progressToken, progress: ++progress, message } });
@@ -41,7 +43,6 @@ export async function callTool(
   gate: Gate,
   params: CallToolRequestParams,
   exchange: Exchange,
-  notify: Notify,
 ): Promise<CallToolResult> {
   const trace = params._meta?.traceparent ?? exchange.traceparent;
   const outcome = await gate.call({
@@ -52,7 +53,7 @@ export async function callTool(
     address: exchange.address,
     signal: exchange.signal,
     traceparent: typeof trace === 'string' && TRACEPARENT.test(trace) ? trace : undefined,
-    progress: progressOf(params, notify),
+    progress: progressOf(params, exchange),
   });
   exchange.outcomes.push(outcome);
   if (outcome.unknownTool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, outcome.text);

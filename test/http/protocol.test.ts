@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import { describe, expect, test, vi } from 'vitest';
 import { rawRequest } from '../support/raw-http.ts';
+import { newRepository } from '../support/repositories.ts';
 import { toolCall, useStack } from '../support/stack.ts';
 
 const stack = useStack();
@@ -160,6 +161,34 @@ describe("the direct path answers as the SDK's own does", () => {
       subjects.map((sub) => [1, `subject: ${sub}`]),
     );
   });
+});
+
+test.each([
+  [
+    'a batch',
+    (params, headers) => stack.server.post([rpc('tools/call', params), toolCall('whoami', {}, 2)], headers),
+    3,
+  ],
+  [
+    'a call that is left to the SDK',
+    (params, headers) =>
+      stack.server.post(rpc('tools/call', { ...params, _meta: { ...params._meta, ...ENVELOPE } }), {
+        ...headers,
+        'mcp-protocol-version': '2026-07-28',
+        'mcp-method': 'tools/call',
+        'mcp-name': `=?base64?${btoa(params.name)}?=`,
+      }),
+    2,
+  ],
+])('the progress of %s comes in an event stream', async (_, post, least) => {
+  const { project } = await newRepository(stack.gitlab, { a: '1' });
+  const params = { name: 'get_pipeline', arguments: { project, wait: 1 }, _meta: { progressToken: 0 } };
+  const { headers, text } = await post(params, await bearer());
+  expect(headers.get('content-type')).toBe('text/event-stream');
+  const messages = [...text.matchAll(/^data: (.*)$/gm)].map(([, json]) => JSON.parse(json));
+  expect(messages.length).toBeGreaterThanOrEqual(least);
+  expect(messages[0]).toMatchObject({ method: 'notifications/progress', params: { progressToken: 0 } });
+  expect(messages.at(-1).result.content).toHaveLength(1);
 });
 
 test('every call of a batch is authenticated from the body', async () => {
