@@ -1,10 +1,10 @@
 import { parseArgs } from 'node:util';
 import { enabledAccess, parseSettings, readEnvironment } from '../config.ts';
 import { CodedError } from '../errors.ts';
+import { allowlistFor } from '../factories.ts';
 import { createCatalogue } from '../gate/catalogue.ts';
 import { explainCall } from '../gate/explain.ts';
 import { openPolicy } from '../policy/policy.ts';
-import { allowlistFor } from '../services.ts';
 import type { Settings } from '../settings.ts';
 import { TOOLSETS } from '../tools/toolsets.ts';
 import { readPolicy } from './load-config.ts';

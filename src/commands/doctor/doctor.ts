@@ -1,11 +1,11 @@
 import { parseArgs } from 'node:util';
 import { type Config, type Environment, readEnvironment, secretsOf } from '../../config.ts';
+import { allowlistFor, authenticatorFor, netFor, stateFor, transportFor } from '../../factories.ts';
 import type { ServerPolicy } from '../../gate/rules.ts';
 import { createUserFinder } from '../../gitlab/people.ts';
 import { createGuardrails } from '../../guardrails/guardrails.ts';
 import { createLog } from '../../log.ts';
 import { openPolicy } from '../../policy/policy.ts';
-import { allowlistFor, authenticatorFor, netFor, stateFor, transportFor } from '../../services.ts';
 import { checkSettings, readPolicy } from '../load-config.ts';
 import { checkAccessToken, readToken } from './access-token.ts';
 import { attempt, fail, type Finding, ok } from './finding.ts';
