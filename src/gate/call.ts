@@ -1,7 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { bulkhead } from 'cockatiel';
 import type { Audit, AuditEvent } from '../audit/audit.ts';
-
 import { CodedError, hasCode } from '../errors.ts';
 import type { ProjectInfo } from '../gitlab/projects.ts';
 import type { Send } from '../gitlab/rest.ts';
@@ -46,7 +45,7 @@ export class Call {
   isOver = false;
   /** The projects that this call has asked GitLab for. */
   lookups: Map<string, Promise<ProjectInfo | undefined>> | undefined;
-  /** While it is pending no answer reaches the tool and no write leaves. If it rejects, none ever does. */
+  /** While it is pending no read resolves and no write leaves. If it rejects, none ever does. */
   hold: Promise<void> | undefined;
   writesDone = 0;
   writesUnknown = 0;
@@ -56,6 +55,7 @@ export class Call {
   readonly #audit: Audit;
   readonly #circumstances: Circumstances & { headers: Record<string, string> };
   readonly #turns = bulkhead(REQUESTS_AT_ONCE, Infinity);
+  #suspendedIn: readonly string[] | undefined;
 
   constructor(
     tool: Tool,
@@ -81,6 +81,7 @@ export class Call {
 
   /** A suspension that is limited to some teams leaves what the caller's other teams grant. */
   suspendIn(teams: readonly string[]): void {
+    this.#suspendedIn = teams;
     this.caller = { ...this.caller, grants: this.caller.grants.without(teams) };
     this.notes.add(
       `An administrator has suspended this in ${teams.join(', ')}, so only your other teams count.`,
@@ -98,13 +99,14 @@ export class Call {
     confirmed.catch(() => {});
   }
 
-  /** The same call from its start, with nothing of this attempt but its identity and its lookups. */
+  /** The same call from its start, with nothing of this attempt but its identity, its rights and its lookups. */
   anew(): Call {
     const call = new Call(this.tool, this.caller, this.request, {
       transport: this.#transport,
       audit: this.#audit,
     });
     if (this.gitlabUser !== undefined) call.actAs(this.gitlabUser);
+    if (this.#suspendedIn) call.suspendIn(this.#suspendedIn);
     call.lookups = this.lookups;
     return call;
   }

@@ -18,7 +18,7 @@ import type { Caller } from './caller.ts';
 import type { Catalogue } from './catalogue.ts';
 import { contextFor } from './context.ts';
 import { failure, type Outcome, success, unexpected } from './outcome.ts';
-import { WronglyPresumed, ProjectMemory } from './project-memory.ts';
+import { ProjectMemory, WronglyPresumed } from './project-memory.ts';
 import { recordCall } from './record.ts';
 import type { Reply } from './reply.ts';
 import type { ServerPolicy } from './rules.ts';
@@ -96,19 +96,21 @@ export function createGate(options: GateOptions): Gate {
     return { args, references };
   }
 
-  async function runTool(call: Call, guard: Guard, { args, references }: Arguments): Promise<Reply> {
+  function takePlace(): void {
     if (running >= options.maxCalls) {
       throw new CodedError('overloaded', 'The server is busy. Try again in 2 seconds.', {
         retryAfterSeconds: 2,
       });
     }
     running++;
+  }
+
+  async function runTool(call: Call, guard: Guard, { args, references }: Arguments): Promise<Reply> {
     const holding = options.holdMemory();
     try {
       return await call.tool.run(args, contextFor(call, { memory, inTurn, guard, references, holding }));
     } finally {
       call.isOver = true;
-      running--;
       holding.release();
       // Neither a reply nor an error stands if it rests on a project that has changed.
       if (call.hold) await call.hold;
@@ -138,13 +140,15 @@ export function createGate(options: GateOptions): Gate {
       const principal = await options.authenticate(request.authorization);
       call = new Call(catalogue.find(request.tool), callerOf(principal), request, options);
       const given = await admit(call, guard);
+      takePlace();
       try {
         result = await runTool(call, guard, given);
       } catch (error) {
         if (!(error instanceof WronglyPresumed) || call.intent) throw error;
         result = await runTool((call = call.anew()), guard, given);
+      } finally {
+        running--;
       }
-
       outcome = success(result, call, guard);
     } catch (thrown) {
       result = thrown instanceof CodedError ? thrown : unexpected(request.requestId, thrown);

@@ -13,6 +13,7 @@ export interface ProjectFilter {
 
 type LookUp = (path: string) => Found | Promise<Found>;
 
+const LISTS_AT_ONCE = 8;
 const NOTHING: Page<ProjectInfo> = { items: [] };
 
 function isWithin(path: string, namespace: string): boolean {
@@ -21,10 +22,28 @@ function isWithin(path: string, namespace: string): boolean {
 
 /** One list after another, as one. A position is the list's number and the place in it. */
 function chained(pagers: Pager<ProjectInfo>[]): Pager<ProjectInfo> {
+  const firstPages = new Map<string, Promise<Page<ProjectInfo>> | undefined>();
+  let hasBegun = false;
+
+  /** A call that reads past one list is likely to read past the next, so their first pages come together. */
+  function firstPage(index: number, perPage: number): Promise<Page<ProjectInfo>> | undefined {
+    if (!firstPages.has(`${index} ${perPage}`)) {
+      for (let each = index; each < index + LISTS_AT_ONCE; each++) {
+        const page = pagers[each]?.(undefined, perPage);
+        // A failure counts only if the call gets that far.
+        page?.catch(() => {});
+        firstPages.set(`${each} ${perPage}`, page);
+      }
+    }
+    return firstPages.get(`${index} ${perPage}`);
+  }
+
   return async (position = '0', perPage) => {
     const [number, place] = position.split('-');
     const index = Number(number);
-    const { items, next } = (await pagers[index]?.(place, perPage)) ?? NOTHING;
+    const page = hasBegun && !place ? firstPage(index, perPage) : pagers[index]?.(place, perPage);
+    hasBegun = true;
+    const { items, next } = (await page) ?? NOTHING;
     return {
       items,
       next: next ? `${index}-${next}` : index + 1 < pagers.length ? `${index + 1}` : undefined,

@@ -55,7 +55,6 @@ export class ProjectMemory {
    */
   presume(call: Call, name: string, wasOpen: (info: ProjectInfo) => boolean): Found | Promise<Found> {
     const mayPresume = isFirst(call);
-
     const found = this.find(call, name);
     if (!mayPresume || !(found instanceof Promise)) return found;
     const remembered = this.#known.get(keyOf(call, name))?.info;

@@ -19,7 +19,6 @@ export function reachOf({ caller, tool }: Call): Reach {
     restricted: limits.length > 0,
     admitsProject,
     admitsNamespace,
-
     touchesNamespace: (path) => limits.every((limit) => limit.touchesNamespace(path)),
     roots() {
       const sorted = (paths: string[]): string[] =>

@@ -3,11 +3,9 @@ import type { Server } from 'node:http';
 import helmet from '@fastify/helmet';
 import Fastify, { type FastifyError } from 'fastify';
 import type { Logger } from 'pino';
-
 import { WITHOUT_SCHEMAS } from '../fastify-options.ts';
 import { type McpOptions, mcpRoutes } from './mcp-routes.ts';
 import { metadataRoutes } from './metadata-routes.ts';
-
 import { probeRoutes } from './probes.ts';
 import type { Readiness } from './readiness.ts';
 import { HttpRefusal, rpcError } from './refusal.ts';
@@ -15,7 +13,6 @@ import { HELMET_OPTIONS } from './security-headers.ts';
 
 export interface HttpOptions extends McpOptions {
   readiness: Readiness;
-
   isDraining: () => boolean;
   log: Logger;
 }

@@ -28,6 +28,22 @@ const listed = async (server) =>
 const cost = (tools) =>
   tokensIn(tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema })));
 
+async function sceneFor(tool, namespace) {
+  const { gitlab } = stack;
+  const canary = `canary${randomUUID().slice(0, 8)}`;
+  const files = {
+    'README.md': `# Readme ${canary}\n`,
+    'src/app.ts': `export const app = '${canary}';\n`,
+    '.gitlab-ci.yml': 'test:\n  script: [echo]\n',
+  };
+  const {
+    id,
+    project,
+    base: commit,
+  } = await newRepository(gitlab, files, { namespace, description: canary });
+  return { canary, id, project, commit, args: await CALLS[tool]({ gitlab, project, commit, canary }) };
+}
+
 describe('every tool passes the one gate', () => {
   const servers = {};
   beforeAll(async () => {
@@ -41,17 +57,7 @@ describe('every tool passes the one gate', () => {
 
   test.each(TOOLS)('$name', async ({ name, access }) => {
     const { gitlab, server } = stack;
-    const canary = `canary${randomUUID().slice(0, 8)}`;
-    const files = {
-      'README.md': `# Readme ${canary}\n`,
-      'src/app.ts': `export const app = '${canary}';\n`,
-      '.gitlab-ci.yml': 'test:\n  script: [echo]\n',
-    };
-    const { project, base: commit } = await newRepository(gitlab, files, {
-      namespace: 'ours',
-      description: canary,
-    });
-    const args = await CALLS[name]({ gitlab, project, commit, canary });
+    const { canary, project, commit, args } = await sceneFor(name, 'ours');
     const given = JSON.stringify(args);
     gitlab.requests.length = 0;
 
@@ -106,6 +112,48 @@ describe('every tool passes the one gate', () => {
     const asked = gitlab.requests.splice(0).length;
     expect(unseen.text).toBe((await server.postCall(name, args)).text);
     expect(asked).toBeLessThanOrEqual(gitlab.requests.length + 1);
+  });
+});
+
+describe('a project that was presumed wrongly', () => {
+  const servers = {};
+  beforeAll(async () => {
+    for (const path of ['open', 'closed']) await stack.gitlab.api('POST', '/groups', { name: path, path });
+    servers.open = await stack.serve({ GITLAB_ALLOWED_NAMESPACES: 'open' });
+  });
+
+  test.each(TOOLS.filter(({ input }) => 'project' in input.shape))('$name', async ({ name, access }) => {
+    const { gitlab } = stack;
+    const { canary, id, project, commit, args } = await sceneFor(name, 'open');
+    const call = () => servers.open.postCall(name, { ...args, project });
+    /** Remembered, but no longer trusted, since a write has been tried. */
+    const remember = async () => {
+      gitlab.faults.add({ method: 'POST', reply: { status: 400, body: { message: 'No' } } });
+      await servers.open.postCall('create_branch', { project, branch: 'never' });
+      gitlab.faults.clear();
+    };
+    const answerLookupLast = () => {
+      gitlab.requests.length = 0;
+      gitlab.faults.add({ path: /^\/projects\/[^/]+$/, delayMs: 20 });
+    };
+
+    await remember();
+    await gitlab.api('PUT', `/projects/${id}/transfer`, { namespace: 'closed' });
+    answerLookupLast();
+    const refused = await call();
+    expect(refused.json.result.content[0].text).toMatch(/^Project "[^"]+" was not found/);
+    expect(stack.writes()).toEqual([]);
+    expect(refused.text + servers.open.logs.join('')).not.toMatch(new RegExp(`${canary}|${commit}|closed/`));
+
+    await gitlab.api('PUT', `/projects/${id}/transfer`, { namespace: 'open' });
+    await remember();
+    await gitlab.api('PUT', `/projects/${id}`, { topics: ['changed'] });
+    answerLookupLast();
+    const done = await call();
+    expect(done.json.result.isError, done.text).toBeUndefined();
+    const changes = stack.writes().filter(({ path }) => !path.endsWith('/ci/lint'));
+    expect(changes.length > 0).toBe(access !== 'read');
+    expect(new Set(changes.map(({ method, path }) => method + path)).size).toBe(changes.length);
   });
 });
 

@@ -98,6 +98,18 @@ describe('allowlists', () => {
     expect(stack.gitlab.requests.map(({ path }) => path)).toEqual(['/projects/left%2Fother']);
   });
 
+  test('a call that waits for its lookup counts as running, and keeps its place when it starts again', async () => {
+    const server = await stack.serve({ MCP_MAX_CALLS: '1' });
+    let release;
+    const held = new Promise((resolve) => (release = resolve));
+    stack.gitlab.faults.add({ path: /^\/projects\/acme%2Fshop$/, before: () => held });
+    const first = server.postCall('get_project', { project: 'acme/shop' });
+    await vi.waitUntil(() => stack.gitlab.requests.length > 0, 10_000);
+    const second = await server.postCall('whoami');
+    release();
+    expect([(await first).json.result.isError, second.status]).toEqual([undefined, 503]);
+  });
+
   describe('a remembered project is looked up beside the first reads', () => {
     /** A project that the server has seen, and no longer trusts because of a write elsewhere. */
     async function remembered() {
@@ -158,6 +170,25 @@ describe('allowlists', () => {
       stack.gitlab.faults.add({ path: new RegExp(`^/projects/${id}$`), reply, delayMs: 50 });
       expect(await assistant.fails('read_files', { project: id, paths: ['a'] })).toContain('does not permit');
     });
+  });
+
+  test('many small namespaces are listed together, each once', async () => {
+    const names = Array.from({ length: 10 }, (_, index) => `small${index}`);
+    for (const path of names) {
+      const { id } = await api('POST', '/groups', { name: path, path });
+      for (const name of ['a', 'b']) await api('POST', '/projects', { name, namespace_id: id });
+    }
+    const assistant = await alice({ GITLAB_ALLOWED_NAMESPACES: names.join() });
+    const all = names.flatMap((name) => [`${name}/a`, `${name}/b`]);
+    const list = async () => expect(await paths(assistant, { limit: 50 })).toEqual(all);
+    expect(await roundTrips(stack.gitlab, list)).toBe(3);
+    expect(stack.gitlab.requests).toHaveLength(10);
+    expect(await paths(assistant, { limit: 3 })).toEqual(all);
+
+    // One that is asked for ahead fails the call only if the call gets that far.
+    stack.gitlab.faults.add({ path: 'small5', times: 2, reply: { status: 403, body: { message: 'No' } } });
+    await assistant.ok('list_projects', { limit: 3 });
+    expect(await assistant.fails('list_projects')).toContain('does not permit');
   });
 
   test('a listing asks only for what is open, and gives each project once', async () => {
@@ -251,6 +282,32 @@ teams:
     const outsider = await server.as({ sub: 'mallory' });
     expect(await outsider.fails('list_projects')).toContain('no team');
     expect(field(await outsider.ok('whoami'), 'policy')).toContain('no team');
+  });
+
+  test("a team's suspension closes its projects alone, and a call that starts again still says so", async () => {
+    const teams = `version: 1
+teams:
+  shop: { groups: [both], projects: [acme/shop], tools: all }
+  books: { groups: [both], projects: [acme/handbook], tools: all }
+`;
+    const server = await stack.serve({}, teams);
+    const assistant = await server.as({ groups: ['both'] });
+    const suspension = {
+      kind: 'person',
+      name: 'alice',
+      teams: ['shop'],
+      reason: '',
+      by: '',
+      at: '',
+    } as const;
+    await server.app.services.state.suspend(suspension);
+    // In another letter case, the project is not the one that was read ahead.
+    expect(await assistant.ok('list_refs', { project: 'acme/Handbook' })).toContain('suspended this in shop');
+    expect(await paths(assistant)).toEqual(['acme/handbook']);
+    stack.gitlab.requests.length = 0;
+    expect(await assistant.fails('list_refs', { project: 'acme/shop' })).toContain('suspended');
+    expect(await assistant.fails(...commit('acme/shop', 'x', 'n'))).toContain('suspended');
+    expect(stack.gitlab.requests.filter(({ path }) => path !== '/projects/acme%2Fshop')).toEqual([]);
   });
 
   test('a reload takes effect and is recorded', async () => {
