@@ -42,6 +42,7 @@ export class FileWindow {
   #stopped = false;
   #isText = true;
   #overlong = false;
+  #whyEmpty: string | undefined;
 
   constructor(range: LineRange, guard: Guard) {
     this.#range = range;
@@ -56,7 +57,8 @@ export class FileWindow {
     return !this.#stopped && this.#isText && this.#splitter.push(chunk);
   };
 
-  end(): this {
+  end(whyEmpty?: string): this {
+    this.#whyEmpty = whyEmpty;
     if (!this.#stopped && this.#isText) this.#splitter.end();
     return this;
   }
@@ -93,7 +95,11 @@ export class FileWindow {
     const { from, to, column } = this.#range;
     if (this.#linesSeen < from)
       return {
-        fields: { note: from === 1 ? 'The file is empty.' : `The file has only ${this.#linesSeen} lines.` },
+        fields: {
+          note:
+            this.#whyEmpty ??
+            (from === 1 ? 'The file is empty.' : `The file has only ${this.#linesSeen} lines.`),
+        },
       };
     const isAll = shown.length === this.#text.length;
     const last = isAll ? Math.min(to, this.#linesSeen) : from + countLines(shown) - 1;

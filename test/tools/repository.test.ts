@@ -123,16 +123,54 @@ test('list_files writes each folder once, and keeps awkward names exact', async 
   const listed = async (args) =>
     /^folder.*\n([^]*)\nmore/m.exec(await stack.ok('list_files', { project, ...args }))![1].split('\n');
   expect(await listed({ recursive: true })).toEqual([
-    '/|p|q/, p|q/four, top',
-    'a/|"x, y"',
+    '/|p|q/, "a/x, y", p|q/four, top',
     'a/b/|one, two',
     'c/d/|three',
   ]);
-  expect(await listed({ path: 'a' })).toEqual(['a/|b/, "x, y"']);
+  expect(await listed({ path: 'a' })).toEqual(['/|"a/x, y"', 'a/|b/']);
   expect(await listed({ recursive: true, limit: 3 })).toEqual(['/|c/', 'a/|b/']);
 });
 
+test('every path can be rebuilt from its row, whatever it holds', async () => {
+  const marks = ['a', 'n', ' ', ',', '|', '"', '\\', '\n', '\r', '\t', '\u2028', '\u0085', ' (symlink)'];
+  const name = fc.string({ unit: fc.constantFrom(...marks), minLength: 1, maxLength: 3 });
+  const path = fc
+    .tuple(fc.array(name, { maxLength: 2 }), name)
+    .map(([folders, file]) => [...folders.map((folder) => `${folder}d`), file].join('/'));
+  const paths = [...new Set(fc.sample(path, { seed: 7, numRuns: 150 }))];
+  const { project } = await repository(Object.fromEntries(paths.map((each) => [each, ''])));
+  const pages = await allPages(stack, 'list_files', { project, recursive: true });
+  const rebuilt = pages
+    .flatMap((page) => /^folder.*\n([^]*)\nmore/m.exec(page)![1].split('\n'))
+    .flatMap((row) => {
+      const [, folder, names] = /^\s*\/?([^|]*)\|(.*)$/.exec(row)!;
+      return names
+        .match(/"(?:\\.|[^"\\])*"|[^,\s][^,]*/g)!
+        .map((each) => folder + (each[0] === '"' ? JSON.parse(each) : each.replace(/ \(symlink\)$/, '')));
+    });
+  expect(rebuilt.filter((each) => !each.endsWith('/')).sort()).toEqual(paths.sort());
+});
+
+test('a secret in a quoted path is masked', async () => {
+  const { project } = await repository({ [`a\n${FAKE_TOKEN}`]: '' });
+  for (const tool of ['list_files', 'get_project']) {
+    const reply = await stack.ok(tool, { project });
+    expect(reply).toContain('"a\\n');
+    expect(reply).not.toContain(FAKE_TOKEN);
+  }
+});
+
 describe('read_files', () => {
+  test('tells a submodule from an empty file', async () => {
+    const { project, addEntry } = await repository({ empty: '' });
+    const ref = addEntry('160000', 'vendor', 'a'.repeat(40));
+    const reply = await stack.ok('read_files', { project, ref, paths: ['empty', 'vendor'] });
+    expect(rows(reply, 'files').map(({ note }) => note)).toEqual([
+      'The file is empty.',
+      `This is a submodule, at commit ${'a'.repeat(40)}.`,
+    ]);
+  });
+
   test('reads the default branch, and names it when a ref is guessed', async () => {
     const { project, base } = await repository({ 'a.txt': 'a\n' }, { branch: 'trunk' });
     expect(field(await stack.ok('read_files', { project, paths: 'a.txt' }), 'commit')).toBe(base);

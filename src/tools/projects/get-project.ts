@@ -32,7 +32,7 @@ export const getProject = projectTool({
     "Overview of a project: default branch and its commit, top-level files, the README's start, latest pipeline.",
   input: {},
   async run(_, context): Promise<Reply> {
-    const { project, projects, note } = context;
+    const { project, projects, guard, note } = context;
     const { info } = project;
     const upstream = info.forked_from_project?.path_with_namespace;
     const summary = async (): Promise<Fields> => ({
@@ -69,7 +69,7 @@ export const getProject = projectTool({
         last_commit: commit && [day(commit.committed_date), commit.author_name, commit.title?.split('\n')[0]],
         pipeline:
           pipeline && `${pipeline.id} ${pipeline.status ?? ''} ${day(pipeline.updated_at) ?? ''}`.trim(),
-        files: tree?.items.map(entryLabel),
+        files: tree?.items.map((entry) => entryLabel(entry, guard)),
         more_files: tree?.next && 'list_files has the rest.',
         ...readme,
       },

@@ -2,6 +2,7 @@ import { hasCode } from '../../errors.ts';
 import type { Project } from '../../gate/project.ts';
 import { at } from '../../gitlab/endpoint.ts';
 import type { Guard } from '../../guardrails/guardrails.ts';
+import type { NetHeaders } from '../../net/net.ts';
 import { FileWindow, type LineRange } from '../file-window.ts';
 import { defaultRef, unknownRef } from './commits.ts';
 
@@ -10,6 +11,18 @@ export interface ReadFile {
   /** The commit that `ref` named when this file was read. */
   commit: string | undefined;
   bytes: number | undefined;
+}
+
+/** Git's ids for no content, with SHA-1 and with SHA-256. */
+const EMPTY_BLOBS = new Set([
+  'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391',
+  '473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813',
+]);
+
+/** The files API gives a submodule as an empty file, whose blob is the submodule's commit. */
+export function submoduleCommit(headers: NetHeaders): string | undefined {
+  const blob = headers['x-gitlab-blob-id'];
+  return headers['x-gitlab-size'] === '0' && blob && !EMPTY_BLOBS.has(blob) ? blob : undefined;
 }
 
 export function isLfsPointer(text: string): boolean {
@@ -29,8 +42,9 @@ export async function readFile(
       onChunk: window.push,
     });
     const size = headers['x-gitlab-size'];
+    const submodule = submoduleCommit(headers);
     return {
-      window: window.end(),
+      window: window.end(submodule && `This is a submodule, at commit ${submodule}.`),
       commit: headers['x-gitlab-commit-id'],
       bytes: size ? Number(size) : undefined,
     };

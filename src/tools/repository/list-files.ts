@@ -14,17 +14,14 @@ import { entryLabel, treePager } from './tree.ts';
 function byFolder(paths: string[]): Fields[] {
   const folders = new Map<string, string[]>();
   for (const path of paths) {
-    // A bar in a table's first column would be escaped, so such a path stays whole.
-    const split = path.includes('|') ? 0 : path.lastIndexOf('/', path.length - 2) + 1;
+    // A quoted path stays whole, and so does one with a bar, which a table's first column would escape.
+    const split = /^"|\|/.test(path) ? 0 : path.lastIndexOf('/', path.length - 2) + 1;
     const folder = path.slice(0, split);
     if (!folders.has(folder)) folders.set(folder, []);
     folders.get(folder)!.push(path.slice(split));
   }
   return [...folders.keys()].sort().flatMap((folder) => {
-    const names = folders
-      .get(folder)!
-      .filter((name) => !folders.has(folder + name))
-      .map((name) => (/[,"]|^\s|\s$/.test(name) ? JSON.stringify(name) : name));
+    const names = folders.get(folder)!.filter((name) => !folders.has(folder + name));
     return names.length > 0 ? { folder: folder || '/', names } : [];
   });
 }
@@ -41,7 +38,7 @@ export const listFiles = projectTool({
     const [commit, page] = await Promise.all([
       resolveCommit(project, at),
       unless(
-        listPage(entries, args, (entry) => ({ path: entryLabel(entry) }), { defaultLimit: 200 }),
+        listPage(entries, args, (entry) => ({ path: entryLabel(entry, guard) }), { defaultLimit: 200 }),
         'not_found',
       ),
     ]);
@@ -56,8 +53,7 @@ export const listFiles = projectTool({
       data: {
         commit: commit.id,
         url: repositoryUrl(project, 'tree', at, path),
-        // Masked whole: what must be hidden can run across a slash.
-        files: byFolder(page?.rows.map((row) => guard.mask(row.path as string)) ?? []),
+        files: byFolder(page?.rows.map((row) => row.path as string) ?? []),
         ...(page?.next ?? { more: false }),
       },
     };

@@ -1,17 +1,27 @@
 import type { Project } from '../../gate/project.ts';
 import { at } from '../../gitlab/endpoint.ts';
 import type { Loose, Pager } from '../../gitlab/rest.ts';
+import type { Guard } from '../../guardrails/guardrails.ts';
 
 export type TreeEntry = Loose<{ id: string; name: string; path: string; type: string; mode: string }>;
 
 export const SYMLINK_MODE = '120000';
+const UNCLEAR_IN_A_LIST = /[,"\\\p{Cc}\u2028\u2029]|(?:^|\/)\s|\s$| \((?:submodule|symlink)\)$/u;
+/** Line breaks and controls that JSON leaves as they are. */
+const UNSEEN = /[\p{Cc}\u2028\u2029]/gu;
+
+function escaped(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
 
 export function treePager(project: Project, ref: string, path: string, recursive = false): Pager<TreeEntry> {
   const query = { ref, path: path || undefined, recursive: recursive || undefined, pagination: 'keyset' };
   return project.rest.pager(at`repository/tree`, query, 'page_token');
 }
 
-export function entryLabel({ path, type, mode }: TreeEntry): string {
-  if (type === 'tree') return `${path}/`;
-  return `${path}${type === 'commit' ? ' (submodule)' : mode === SYMLINK_MODE ? ' (symlink)' : ''}`;
+/** A path for a list. One that could be misread there is a JSON string, masked before its escapes can hide a secret. */
+export function entryLabel({ path, type, mode }: TreeEntry, guard: Guard): string {
+  const name = guard.mask(type === 'tree' ? `${path}/` : `${path}`);
+  const exact = UNCLEAR_IN_A_LIST.test(name) ? JSON.stringify(name).replace(UNSEEN, escaped) : name;
+  return `${exact}${type === 'commit' ? ' (submodule)' : mode === SYMLINK_MODE ? ' (symlink)' : ''}`;
 }
