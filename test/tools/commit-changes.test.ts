@@ -284,10 +284,24 @@ test('a symlink and a submodule are known beyond the first page of their folder'
   expect(String(file('z-word'))).toBe('words');
 });
 
+test('a symlink whose target has a line break is not pointed elsewhere', async () => {
+  const { args, addEntry } = await setUp();
+  addEntry('120000', 'ended', 'a.ts\n');
+  const base = addEntry('120000', 'broken', 'a.ts\nb.ts\n');
+  for (const changes of [
+    [edit('ended', 'a.ts', 'b.ts')],
+    [{ action: 'replace', path: 'ended', content: 'one\ntwo\n' }],
+    [{ action: 'replace', path: 'broken', content: '../../secret' }],
+    [{ action: 'move', path: 'broken', to: 'moved' }, edit('moved', '\nb.ts\n', '')],
+  ])
+    expect(await stack.fails('commit_changes', args(changes, { base }))).toContain('is a symlink');
+  expect(stack.writes()).toEqual([]);
+});
+
 describe('requests', () => {
   const paths = Array.from({ length: 5 }, (_, index) => `d${index}/f.ts`);
   const edits = paths.map((path) => edit(path, 'one', '1'));
-  const files = Object.fromEntries(paths.map((path) => [path, 'one\n']));
+  const files = Object.fromEntries(paths.map((path) => [path, 'one\ntwo\n']));
   const asked = (part) => stack.gitlab.requests.filter(({ path }) => path.includes(part)).length;
 
   test.each(['main', 'new'])(
@@ -311,7 +325,7 @@ describe('requests', () => {
     expect([asked('/files/'), asked('/tree'), stack.writes().length]).toEqual([5, 5, 1]);
   });
 
-  test("a refusal of GitLab's own is reported, whether or not the branch has moved", async () => {
+  test("a refusal of GitLab's own is reported after one write, whether or not the branch has moved", async () => {
     const { args, push } = await setUp(files);
     stack.gitlab.faults.add({
       method: 'POST',
@@ -322,7 +336,7 @@ describe('requests', () => {
     expect(stack.writes()).toHaveLength(1);
     await push({ other: 'x' });
     expect(await stack.fails('commit_changes', args(edits))).toMatch(/Push rule.*Nothing was changed/);
-    expect(stack.writes()).toHaveLength(3);
+    expect(stack.writes()).toHaveLength(2);
   });
 });
 

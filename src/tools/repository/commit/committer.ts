@@ -49,7 +49,7 @@ export class Committer {
 
   /** `firstTip` is the branch's tip, if it exists. */
   async run(firstTip: string | undefined): Promise<Committed> {
-    const { project, branch, base } = this.#job;
+    const { project, files, branch, base } = this.#job;
     let tip = firstTip;
     // Files that are the same at the tip need no second reading.
     let readAt = base ?? tip;
@@ -61,7 +61,7 @@ export class Committer {
         // or if a file that is as it was at base has another last commit, as after a revert or a rebase.
         if (!hasCode(error, 'gitlab_refused')) throw error;
         const now = (await findBranch(project, branch))?.commit.id;
-        if (now === tip && (tip === undefined || tip === readAt)) throw error;
+        if (now === tip && (tip === undefined || (await files.sameLastCommits(readAt, tip)))) throw error;
         if (now === undefined)
           throw new CodedError(
             'conflict',
@@ -86,7 +86,7 @@ export class Committer {
 
   async #onNewBranch(): Promise<Committed> {
     const { files, start, changes, guard } = this.#job;
-    const actions = planActions(changes, await files.read(start), guard);
+    const actions = await planActions(changes, await files.read(start), guard);
     // The parent is exact here, and GitLab would hold a last commit against the default branch instead.
     const exact = actions.map((action) => ({ ...action, lastCommit: undefined }));
     return { ...(await this.#commit(exact, start, start)), isNewBranch: true };
@@ -111,7 +111,7 @@ export class Committer {
       return { commit: await this.#verified(earlier, base), earlier: true };
     }
     if (changed.length > 0) throw this.#conflict(changed, tip, ofFile[0]);
-    return this.#commit(planActions(changes, reading, guard), tip, undefined);
+    return this.#commit(await planActions(changes, reading, guard), tip, undefined);
   }
 
   async #commit(

@@ -4,6 +4,8 @@ import type { Change } from './changes.ts';
 import { rewrite } from './rewrite.ts';
 import type { Occupants, Original, Reading } from './touched-files.ts';
 
+const LONGEST_LINK_TARGET = 4096;
+
 export interface Action {
   action: 'create' | 'update' | 'move' | 'delete';
   path: string;
@@ -15,7 +17,13 @@ export interface Action {
 interface WorkingFile extends Partial<Original> {
   /** The last action that wrote this file, which later edits are folded into. */
   written?: Action;
-  isSymlink?: boolean;
+  /** Its path before the call, unless the call makes it. */
+  origin?: string;
+}
+
+/** Telling a symlink costs a request, and one that holds several lines before and after points nowhere. */
+function couldBeALink(content: Buffer): boolean {
+  return content.length <= LONGEST_LINK_TARGET && !content.subarray(0, -1).includes('\n');
 }
 
 /** The touched paths as they stand between one change and the next. */
@@ -26,8 +34,7 @@ class WorkingTree {
   constructor({ occupants, originals }: Reading) {
     this.#occupants = occupants;
     for (const [path, occupant] of occupants) {
-      if ('blob' in occupant)
-        this.#files.set(path, { ...originals.get(path), isSymlink: occupant.kind === 'symlink' });
+      if ('blob' in occupant) this.#files.set(path, { ...originals.get(path), origin: path });
     }
   }
 
@@ -74,9 +81,14 @@ class WorkingTree {
 }
 
 /** Tries every change in order, in memory, and gives the actions for GitLab. It throws rather than plan a loss. */
-export function planActions(changes: readonly Change[], reading: Reading, guard: Guard): Action[] {
+export async function planActions(
+  changes: readonly Change[],
+  reading: Reading,
+  guard: Guard,
+): Promise<Action[]> {
   const tree = new WorkingTree(reading);
   const actions: Action[] = [];
+  const possibleLinks = new Set<string>();
   /** Only a file's first action proves that it is unchanged: later ones know it by another path or content. */
   const add = (file: WorkingFile, action: Action): void => {
     file.written = { ...action, lastCommit: file.written ? undefined : file.lastCommit };
@@ -99,12 +111,12 @@ export function planActions(changes: readonly Change[], reading: Reading, guard:
       add(file, { action: 'move', path: change.to, previousPath: path });
     } else {
       const file = tree.file(path);
-      if (file.isSymlink)
-        throw new CodedError('invalid_argument', `${path} is a symlink. Change the file that it points to.`);
       if (!file.content)
         throw new CodedError('gitlab_reply', `GitLab lists ${path} but did not give its content. Try again.`);
       const content = rewrite(file.content, change, guard);
       if (content.equals(file.content)) continue;
+      if (file.origin && (couldBeALink(file.content) || couldBeALink(content)))
+        possibleLinks.add(file.origin);
       file.content = content;
       if (file.written?.content) file.written.content = content;
       else add(file, { action: 'update', path, content });
@@ -115,5 +127,11 @@ export function planActions(changes: readonly Change[], reading: Reading, guard:
       'invalid_argument',
       'These changes leave every file as it is, so there is nothing to commit.',
     );
+  await Promise.all(
+    Array.from(possibleLinks, async (path) => {
+      if ((await reading.snapshot.listed(path)).kind === 'symlink')
+        throw new CodedError('invalid_argument', `${path} is a symlink. Change the file that it points to.`);
+    }),
+  );
   return actions;
 }

@@ -6,6 +6,7 @@ import { LARGEST_PAGE } from '../../../gitlab/rest.ts';
 import type { NetHeaders } from '../../../net/net.ts';
 import { unless } from '../../outcomes.ts';
 import { incompleteReply } from '../commits.ts';
+import { submoduleCommit } from '../file-reader.ts';
 import { SYMLINK_MODE, type TreeEntry, treePager } from '../tree.ts';
 
 export type Occupant =
@@ -34,13 +35,11 @@ function occupantOf({ type, id, mode }: TreeEntry): Occupant {
   return { kind: mode === SYMLINK_MODE ? 'symlink' : 'file', blob: id, executable: mode === '100755' };
 }
 
-/**
- * What the files API's headers show. It gives a symlink as a file, and a submodule as an empty file,
- * so for an empty one there is no answer.
- */
+/** What the files API's headers show, if they are all there. It gives a symlink as a file. */
 export function fileDescribedBy(headers: NetHeaders): Occupant | undefined {
   const { 'x-gitlab-blob-id': blob, 'x-gitlab-execute-filemode': executable } = headers;
-  return blob && executable && Number(headers['x-gitlab-size']) > 0
+  if (submoduleCommit(headers)) return { kind: 'submodule' };
+  return blob && executable && headers['x-gitlab-size']
     ? { kind: 'file', blob, executable: executable === 'true' }
     : undefined;
 }
@@ -75,7 +74,7 @@ export class Snapshot {
     }
     throw new CodedError(
       'too_large',
-      `${path} may be a symlink or a submodule, and its folder is too large to tell. Change it with git.`,
+      `${path} may be a symlink, and its folder is too large to tell. Change it with git.`,
     );
   }
 

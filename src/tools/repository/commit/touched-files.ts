@@ -7,7 +7,6 @@ import { fileDescribedBy, type Occupant, Snapshot } from './snapshot.ts';
 
 /** All of them are held in memory and sent whole, since GitLab takes no patches. */
 const MOST_BYTES = 20 * 1024 * 1024;
-const LONGEST_LINK_TARGET = 4096;
 
 export type Occupants = ReadonlyMap<string, Occupant>;
 
@@ -22,6 +21,8 @@ export interface Reading {
   occupants: Occupants;
   /** The files that the changes start from. One that is not there is left out. */
   originals: ReadonlyMap<string, Original>;
+  /** For what only a folder's listing tells. */
+  snapshot: Snapshot;
 }
 
 /** The paths that hold something else in the two. GitLab's own comparison can be cut short, so it is no proof. */
@@ -29,10 +30,6 @@ export function differences(some: Occupants, others: Occupants): string[] {
   const identity = (occupant: Occupant): string =>
     'blob' in occupant ? `${occupant.blob} ${occupant.executable}` : occupant.kind;
   return [...some.keys()].filter((path) => identity(some.get(path)!) !== identity(others.get(path)!));
-}
-
-function couldBeALink(content: Buffer | undefined): boolean {
-  return !!content && content.length <= LONGEST_LINK_TARGET && !content.includes('\n');
 }
 
 /** The paths that one call changes, as they are at any commit. */
@@ -71,6 +68,13 @@ export class TouchedFiles {
     return this.#latest.reading;
   }
 
+  /** Whether the files have the same last commits at both, so that GitLab would be sent the same proof. */
+  async sameLastCommits(some: string | undefined, other: string): Promise<boolean> {
+    const before = (await this.read(some)).originals;
+    const { originals } = await this.read(other);
+    return [...before].every(([path, { lastCommit }]) => originals.get(path)?.lastCommit === lastCommit);
+  }
+
   async #each(find: (path: string) => Promise<Occupant>): Promise<Occupants> {
     return new Map(await Promise.all(this.paths.map(async (path) => [path, await find(path)] as const)));
   }
@@ -103,9 +107,9 @@ export class TouchedFiles {
         );
       }
       originals.set(path, { content, lastCommit: headers['x-gitlab-last-commit-id'] ?? commit });
-      return (!couldBeALink(content) && fileDescribedBy(headers)) || snapshot.listed(path);
+      return fileDescribedBy(headers) ?? snapshot.listed(path);
     });
-    return { occupants, originals };
+    return { occupants, originals, snapshot };
   }
 
   #grownTo(bytes: number): void {
