@@ -67,8 +67,8 @@ export async function createAudit(options: AuditOptions): Promise<Audit> {
   const { path, log } = options;
   const signingKey = options.signingKey === undefined ? undefined : readSigningKey(options.signingKey);
   const { store, last } = path ? await openFile(path) : { store: descriptorStore(options.fallbackFd) };
-  // Naming the record before it keeps an earlier process's chain from being cut off or dropped unseen.
-  const after = last && { after_chain: last.detail.chain, after_seq: last.detail.seq };
+  // Naming the record before it keeps an earlier process's chain from being cut off, rewritten or dropped unseen.
+  const after = last && { after_chain: last.detail.chain, after_seq: last.detail.seq, after_hash: last.hash };
   const chain = createChain(store, serverEntry('open', { host: hostname(), ...after }), signingKey);
 
   const recent: AuditRecord[] = [];

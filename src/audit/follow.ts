@@ -9,6 +9,8 @@ export interface Follower {
   /** Reports what shows only at the end of the log. */
   finish(others: ReadonlyMap<string, Follower>): ChainSummary;
   lastSeq(): number;
+  /** The hash of a record that no later signature of its own chain covers. */
+  unsignedHash(seq: number): string | undefined;
 }
 
 export interface FollowOptions {
@@ -25,7 +27,7 @@ function span(from: number, to: number): string {
 
 export function followChain(first: AuditRecord, firstLine: number, options: FollowOptions): Follower {
   const { publicKeys, partial } = options;
-  const { chain: id, seq: firstSeq, after_chain: afterChain, after_seq: afterSeq } = first.detail;
+  const { chain: id, seq: firstSeq } = first.detail;
   const began = first.created_at;
   /** `hash` is absent after an edited record, whose own hash cannot be believed. */
   let last: { seq: number; line: number; hash?: string; at: string; closed: boolean } = {
@@ -37,6 +39,7 @@ export function followChain(first: AuditRecord, firstLine: number, options: Foll
   };
   let startExplained = firstSeq === 0 || partial;
   let [unsigned, signatures] = [0, 0];
+  const unsignedHashes = new Map<number, string>();
   const gaps: { from: number; to: number; problem: Problem }[] = [];
 
   function report(kind: Problem['kind'], line: number, seq: number, message: string): Problem {
@@ -72,6 +75,22 @@ export function followChain(first: AuditRecord, firstLine: number, options: Foll
     report('signature', line, seq, `record ${seq} ${why}`);
   }
 
+  /** An opening record names the record that stood before it. Older logs do not give its hash. */
+  function checkPredecessor(others: ReadonlyMap<string, Follower>): void {
+    const { after_chain: chain, after_seq: afterSeq, after_hash: afterHash } = first.detail;
+    if (typeof chain !== 'string' || typeof afterSeq !== 'number') return;
+    const reached = others.get(chain)?.lastSeq();
+    const hash = others.get(chain)?.unsignedHash(afterSeq);
+    if (reached === undefined ? !partial : reached < afterSeq) {
+      const seq = (reached ?? -1) + 1;
+      const message = `${span(seq, afterSeq)} missing: that chain was in the file when the server started here`;
+      options.report({ kind: 'removed', line: firstLine, chain, seq, message });
+    } else if (hash && afterHash && hash !== afterHash) {
+      const message = `record ${afterSeq} is not the one that was in the file when the server started here`;
+      options.report({ kind: 'edited', line: firstLine, chain, seq: afterSeq, message });
+    }
+  }
+
   return {
     take(record, line, intact) {
       const { kind, from } = record.detail;
@@ -101,6 +120,8 @@ export function followChain(first: AuditRecord, firstLine: number, options: Foll
       }
       if (publicKeys && intact) checkSignature(record, line, publicKeys);
       else if (isSignedKind(kind)) unsigned = 0;
+      if (isSignedKind(kind)) unsignedHashes.clear();
+      else if (intact && unsignedHashes.size < MAX_UNSIGNED_RUN) unsignedHashes.set(seq, record.hash);
       if (kind === 'resume' && typeof from === 'number' && from <= firstSeq) startExplained = true;
       last = {
         seq,
@@ -116,14 +137,7 @@ export function followChain(first: AuditRecord, firstLine: number, options: Foll
       if (!startExplained) {
         report('removed', firstLine, 0, `${span(0, firstSeq - 1)} missing, and no rotation explains it`);
       }
-      if (typeof afterChain === 'string' && typeof afterSeq === 'number') {
-        const reached = others.get(afterChain)?.lastSeq();
-        if (reached === undefined ? !partial : reached < afterSeq) {
-          const seq = (reached ?? -1) + 1;
-          const message = `${span(seq, afterSeq)} missing: that chain was in the file when the server started here`;
-          options.report({ kind: 'removed', line: firstLine, chain: afterChain, seq, message });
-        }
-      }
+      checkPredecessor(others);
       if (publicKeys && signatures === 0)
         report('signature', firstLine, firstSeq, 'no record of this chain is signed');
       const { seq: lastSeq, hash: head = '', at: ended, closed } = last;
@@ -140,5 +154,6 @@ export function followChain(first: AuditRecord, firstLine: number, options: Foll
     },
 
     lastSeq: () => last.seq,
+    unsignedHash: (seq) => unsignedHashes.get(seq),
   };
 }

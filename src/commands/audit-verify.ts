@@ -1,6 +1,9 @@
+import { createReadStream } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { createInterface } from 'node:readline';
+import { pipeline } from 'node:stream';
 import { parseArgs } from 'node:util';
+import { createGunzip } from 'node:zlib';
 import { describeReport } from '../audit/describe.ts';
 import { linesOf } from '../audit/read.ts';
 import { parseRecord, piecesOf } from '../audit/record.ts';
@@ -9,7 +12,7 @@ import { messageOf } from '../errors.ts';
 
 const USAGE = `Usage: gitlab-mcp audit verify FILE... [--public-key PEM_FILE] [--partial] [--json]
 
-  FILE          An audit log or a SIEM's export; - is standard input. Rotated files may come in any order.
+  FILE          An audit log or a SIEM's export, plain or .gz; - is standard input. Rotated files may come in any order.
   --public-key  Check signatures too. Give it again for a log that spans a change of key.
   --partial     The input is an excerpt, so chains may begin anywhere.
   --json        Print the report as JSON.
@@ -17,13 +20,28 @@ const USAGE = `Usage: gitlab-mcp audit verify FILE... [--public-key PEM_FILE] [-
 Exit status: 0 if the log verifies, 1 if it does not, 2 if it could not be checked.
 `;
 
+async function* linesIn(file: string): AsyncGenerator<string> {
+  try {
+    if (file !== '-' && !file.endsWith('.gz')) return yield* linesOf(file);
+    // A failure anywhere in the pipeline is thrown by the reader of its last stream.
+    const input = file === '-' ? process.stdin : pipeline(createReadStream(file), createGunzip(), () => {});
+    yield* createInterface({ input, crlfDelay: Infinity });
+  } catch (cause) {
+    throw new Error(`Cannot read ${file} (${messageOf(cause)}).`, { cause });
+  }
+}
+
 /** Empty for a pipe, which can be read only once, and for a file with no record. */
 async function firstRecordTime(file: string): Promise<string> {
   if (file === '-' || !(await stat(file)).isFile()) return '';
-  for await (const line of linesOf(file)) {
+  let isText = true;
+  for await (const line of linesIn(file)) {
     const record = parseRecord(piecesOf(line).at(-1)!.trim());
     if (record) return record.created_at;
+    isText &&= !line.includes('\uFFFD');
   }
+  // Skipped as other text, a compressed file would seem to have passed.
+  if (!isText) throw new Error(`${file} is not UTF-8 text. Unpack or convert it, and verify it again.`);
   return '';
 }
 
@@ -52,9 +70,7 @@ async function run(args: string[]): Promise<number> {
     let linesBefore = 0;
     for (const file of await oldestFirst([...new Set(positionals)])) {
       starts.push({ file, linesBefore });
-      const lines =
-        file === '-' ? createInterface({ input: process.stdin, crlfDelay: Infinity }) : linesOf(file);
-      for await (const line of lines) {
+      for await (const line of linesIn(file)) {
         linesBefore++;
         yield line;
       }

@@ -1,4 +1,5 @@
 import { readFileSync, writeFileSync } from 'node:fs';
+import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { hashOf, lineOf } from '../../src/audit/record.ts';
@@ -135,6 +136,21 @@ test("a restart vouches for the earlier process's chain", async () => {
   expect((await verifyAudit(both.slice(first.length + 1), { publicKey, partial: true })).ok).toBe(true);
 });
 
+test("after a restart, the earlier chain's end cannot be swapped for an unsigned one", async () => {
+  const path = logPath();
+  const first = await closedLog(1, path);
+  const second = (await closedLog(1, path)).slice(first.length);
+  const [open, intent, outcome] = first.map((line) => line.replace('alice', 'bob'));
+  for (const padding of [[outcome], [outcome, outcome]]) {
+    const forged = rechain([open, intent, outcome, ...padding]);
+    expect((await verify([...forged, ...second])).problems.first).toMatchObject([{ kind: 'edited', seq: 3 }]);
+  }
+
+  const killed = logPath();
+  writeFileSync(killed, `${first.slice(0, -1).join('\n')}\n`);
+  expect((await verify(await closedLog(1, killed))).ok).toBe(true);
+});
+
 test("accepts a SIEM's export: interleaved, repeated, reformatted, prefixed and mixed with other lines", async () => {
   const [one, two] = [await closedLog(), await closedLog()];
   const reverseKeys = (_, value) =>
@@ -163,6 +179,34 @@ test('the command orders rotated files and names file and line', async () => {
     status: 1,
     output: expect.stringContaining(`${path}:2: edited`),
   });
+});
+
+test('the command checks a gzipped file, and does not pass over one that it cannot read', async () => {
+  const path = logPath();
+  const lines = readFileSync(FROZEN, 'utf8').split('\n');
+  const older = lines.slice(0, 6).join('\n');
+  writeFileSync(path, lines.slice(6).join('\n'));
+  const check = (name, bytes) => {
+    writeFileSync(`${path}.${name}`, bytes);
+    return command(path, `${path}.${name}`, '--partial');
+  };
+  expect((await check('2.gz', gzipSync(older))).output).toMatch(`OK: ${lines.length - 1} records`);
+  expect(await check('2.gz', gzipSync(older.replace('bob', 'eve')))).toMatchObject({
+    status: 1,
+    output: expect.stringContaining(`${path}.2.gz:6: edited`),
+  });
+  const unreadable = {
+    '2.gz': gzipSync(older).subarray(0, 40),
+    '2.zst': gzipSync(older),
+    txt: Buffer.from(`\uFEFF${older}`, 'utf16le'),
+  };
+  for (const [name, bytes] of Object.entries(unreadable)) {
+    expect(await check(name, bytes)).toMatchObject({
+      status: 2,
+      output: expect.stringContaining(`${path}.${name}`),
+    });
+  }
+  expect((await check('1', '')).status).toBe(0);
 });
 
 test.each([[[]], [['no-such.log']], [[FROZEN, '--public-key', FROZEN]], [[FROZEN, '--wrong']]])(
