@@ -145,6 +145,35 @@ describe('review_merge_request', () => {
     expect(await request.comments()).toHaveLength(12);
   });
 
+  test('a summary that landed beside a refused comment is not posted again', async () => {
+    const request = await proposed();
+    const review = {
+      ...request.pinned,
+      summary: 'Done',
+      comments: [{ path: 'cart.ts', line: 11, body: 'Why?' }],
+    };
+    const reply = { status: 400, body: { message: 'No' } };
+    stack.gitlab.faults.add({ method: 'POST', path: '/discussions', reply });
+    expect(results(await stack.fails('review_merge_request', review))).toEqual(['refused', 'posted']);
+    expect(results(await stack.ok('review_merge_request', review))).toEqual(['posted', 'already there']);
+    expect(await request.comments()).toHaveLength(2);
+  });
+
+  test('a GitLab without the changes route is read by pages, and still for one commit', async () => {
+    const request = await proposed();
+    const reply = { status: 404, body: { error: '404 Not Found' } };
+    stack.gitlab.faults.add({ path: /\/changes$/, times: Infinity, reply });
+    expect(await stack.ok('get_merge_request', request.on)).toContain('11+new 1');
+    const comments = [{ path: 'cart.ts', line: 11, body: 'Why?' }];
+    await stack.ok('review_merge_request', { ...request.pinned, comments });
+    expect(await request.comments()).toHaveLength(1);
+    expect(await stack.fails('get_merge_request', { ...request.on, iid: 99 })).toContain(
+      'no merge request !99',
+    );
+    stack.gitlab.faults.add({ path: /\/diffs$/, before: () => request.push({ 'cart.ts': 'other\n' }) });
+    expect(await stack.fails('get_merge_request', request.on)).toContain('changed while');
+  });
+
   test('a lost reply is looked up, and the same words on another commit are posted', async () => {
     const request = await proposed();
     const review = {

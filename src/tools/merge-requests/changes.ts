@@ -3,8 +3,10 @@ import type { Project } from '../../gate/project.ts';
 import { at } from '../../gitlab/endpoint.ts';
 import { unless } from '../outcomes.ts';
 import type { FileDiff } from '../repository/diffs.ts';
-import { existing, type MergeRequest, poll, readMergeRequest } from './merge-request.ts';
+import { type MergeRequest, poll, readMergeRequest } from './merge-request.ts';
 
+/** The highest limit that an administrator can give GitLab. */
+const MOST_FILES = 3000;
 const PREPARING_PAUSES_MS = [200, 600, 1200];
 
 /** A merge request with the files of exactly its `diff_refs`. */
@@ -23,18 +25,29 @@ export function readPrepared(project: Project, iid: number): Promise<MergeReques
   return oncePrepared(() => readMergeRequest(project, iid));
 }
 
+/** `diffs` names no commit, so the merge request must be the same before and after. */
+async function readByPages(project: Project, iid: number): Promise<Changed> {
+  const before = await readMergeRequest(project, iid);
+  const { items } = await project.rest.all<FileDiff>(at`merge_requests/${iid}/diffs`, {}, MOST_FILES);
+  const after = await readMergeRequest(project, iid);
+  if (diffVersion(after) === diffVersion(before)) return { ...after, changes: items };
+  throw new CodedError('conflict', 'The merge request changed while its diff was read. Read it again.');
+}
+
 /**
- * Only `changes` gives the head and its diff in one reply, so that no push can come between them. Its
- * successor, `diffs`, names no commit. GitLab keeps the older route for as long as version 4 of its API.
+ * Only `changes` gives the head and its diff in one reply, so that no push can come between them.
+ * It is deprecated, so its successor serves where it is gone, and for a reply that is too large to take.
  */
 export function readChanged(project: Project, iid: number): Promise<Changed> {
-  const read = (uncollapsed: boolean): Promise<Changed> =>
-    existing(
-      project,
-      iid,
-      project.rest.get(at`merge_requests/${iid}/changes`, { access_raw_diffs: uncollapsed }),
-    );
-  return oncePrepared(async () => (await unless(read(true), 'too_large')) ?? read(false));
+  const endpoint = at`merge_requests/${iid}/changes`;
+  return oncePrepared(
+    async () =>
+      (await unless(
+        project.rest.get<Changed>(endpoint, { access_raw_diffs: true }),
+        'not_found',
+        'too_large',
+      )) ?? readByPages(project, iid),
+  );
 }
 
 /** Undefined while GitLab has not worked out the diff. */
