@@ -12,6 +12,8 @@ export async function download(
   const deadline = performance.now() + request.timeoutMs;
   let hop = request;
   let response = await send(hop);
+  // GitLab points to storage with a 302. Its 301 leads from an old path to a project that may be closed.
+  if (response.status === 301) return response;
   for (let count = 0; REDIRECTS.has(response.status) && response.headers.location; count++) {
     const from = new URL(hop.origin + hop.path);
     const to = URL.parse(response.headers.location, from.href);

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { describe, expect, test, vi } from 'vitest';
 import { roundTrips } from '../../bench/wide/round-trips.ts';
+import { addPipeline } from '../../sandbox/gitlab/delivery/setup.ts';
 import { createApiKey, formatApiKey } from '../../src/auth/api-keys.ts';
 import { allPages, field, rows } from '../support/replies.ts';
 import { FAKE_TOKEN, newRepository } from '../support/repositories.ts';
@@ -96,6 +97,29 @@ describe('allowlists', () => {
     stack.gitlab.requests.length = 0;
     await assistant.fails('read_files', { project: 'left/other', paths: ['a'] });
     expect(stack.gitlab.requests.map(({ path }) => path)).toEqual(['/projects/left%2Fother']);
+  });
+
+  test('a download by an old path is not followed to a closed project, even as a new one takes the path', async () => {
+    await api('POST', '/groups', { name: 'away', path: 'away' });
+    const { id, project } = await newRepository(stack.gitlab, { a: '1' });
+    const { jobs } = await addPipeline(stack.gitlab, project, {
+      jobs: [{ name: 'build', status: 'success', artifacts: { 'a.txt': 'closed words' } }],
+    });
+    const { path, namespace } = await api('GET', `/projects/${id}`);
+    await api('PUT', `/projects/${id}/transfer`, { namespace: 'away' });
+    const assistant = await alice({ GITLAB_ALLOWED_NAMESPACES: 'acme' });
+    stack.gitlab.faults.add({
+      path: /^\/projects\/[^/]+$/,
+      async before() {
+        await vi.waitUntil(() => stack.gitlab.requests.some(({ status }) => status === 301), 10_000);
+        await api('POST', '/projects', { path, namespace_id: namespace.id });
+      },
+    });
+    const { text } = await assistant.call('read_artifact', { project, job: jobs.build, path: 'a.txt' });
+    expect(text).not.toContain('closed words');
+    expect(stack.gitlab.requests.filter((request) => request.path.startsWith(`/projects/${id}/`))).toEqual(
+      [],
+    );
   });
 
   test('a call that waits for its lookup counts as running, and keeps its place when it starts again', async () => {
