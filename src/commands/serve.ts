@@ -4,13 +4,15 @@ import { buildApp } from '../app.ts';
 import { readEnvironment } from '../config.ts';
 import { createLog } from '../log.ts';
 import { loadConfig } from './load-config.ts';
-import { stopSignal } from './signals.ts';
+import { logStrayRejections, stopSignal } from './signals.ts';
 
 export async function serve(args: string[]): Promise<number> {
   parseArgs({ args });
 
   const config = await loadConfig(readEnvironment());
   const log = createLog(config.LOG_LEVEL);
+  logStrayRejections(log);
+
   const stopped = stopSignal();
   const app = await buildApp(config, log);
   log.info(

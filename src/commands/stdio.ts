@@ -6,13 +6,15 @@ import { readEnvironment } from '../config.ts';
 import { createLog } from '../log.ts';
 import { buildServices } from '../services.ts';
 import { loadConfig } from './load-config.ts';
-import { stopSignal } from './signals.ts';
+import { logStrayRejections, stopSignal } from './signals.ts';
 
 /** Serves the desktop client that started this process, through the same gate as HTTP. */
 export async function stdio(args: string[]): Promise<number> {
   parseArgs({ args });
   const config = await loadConfig(readEnvironment(), false);
   const log = createLog(config.LOG_LEVEL);
+  logStrayRejections(log);
+
   const services = await buildServices(config, log, 'stdio');
   const connection = serveStdio(
     () =>

@@ -21,7 +21,7 @@ admins:
 `;
 
 const { folder, start } = useProcesses();
-let sandbox, front, proxy, assistant, project, adminUrl;
+let sandbox, front, proxy, assistant, project, adminUrl, program;
 const api = (method, path, body?) =>
   sandbox.gitlab.api(method, `/projects/${encodeURIComponent(project)}${path}`, body);
 
@@ -57,7 +57,10 @@ beforeAll(async () => {
     ADMIN_OAUTH_CLIENT_ID: sandbox.identity.adminClient.id,
     ADMIN_OAUTH_CLIENT_SECRET: sandbox.identity.adminClient.secret,
   };
-  await start(process.execPath, [MAIN], { env }).until(() => answers(`${url}/healthz`));
+  const stray =
+    "data:text/javascript,process.on('SIGUSR2',()=>{Promise.reject(new Error('private'+'text'))})";
+  program = start(process.execPath, ['--import', stray, MAIN], { env });
+  await program.until(() => answers(`${url}/healthz`));
   assistant = await connect(
     `${url}/mcp`,
     await sandbox.identity.mint({ aud: `${url}/mcp`, scope: ALL_SCOPES }),
@@ -97,4 +100,11 @@ test('the admin port serves metrics and a login', async () => {
   await browser.logIn('alice');
   expect(await browser.csrf()).toMatch(/\S{8}/);
   expect((await browser.go('/')).status).toBe(200);
+});
+
+test('a promise that fails with nobody waiting is logged without its message, and serving goes on', async () => {
+  process.kill(program.pid, 'SIGUSR2');
+  await program.until(() => program.output.stderr.includes('nobody waiting'));
+  expect(program.output.stderr).not.toContain('privatetext');
+  await assistant.ok('whoami');
 });
