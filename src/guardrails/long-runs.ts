@@ -9,10 +9,16 @@ const REUSED_BYTES = 128 * 1024;
  */
 export function createLowBytes(): (text: string) => Buffer {
   const reused = Buffer.allocUnsafeSlow(REUSED_BYTES);
+  /** Long texts often come in a row, and V8 frees dropped buffers late. */
+  let large: WeakRef<Buffer> | undefined;
   return (text) => {
-    if (text.length > REUSED_BYTES) return Buffer.from(text, 'latin1');
-    reused.write(text, 'latin1');
-    return reused;
+    let bytes = text.length > REUSED_BYTES ? large?.deref() : reused;
+    if (!bytes || bytes.length < text.length) {
+      bytes = Buffer.allocUnsafeSlow(text.length * 2);
+      large = new WeakRef(bytes);
+    }
+    bytes.write(text, 'latin1');
+    return bytes;
   };
 }
 

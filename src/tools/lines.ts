@@ -1,52 +1,82 @@
 const NEWLINE = 0x0a;
 /** The rest of a longer line is dropped, so that memory stays bounded. */
 export const LONGEST_LINE_BYTES = 2 * 1024 * 1024;
+/** A longer line is handed over apart from those that follow it. */
+const JOINED_BYTES = 128 * 1024;
+/** More than the line that opens a private key. */
+const ENDING_BYTES = 200;
+/** More than the start of a secret that is too short to be recognised. */
+const UNSAFE_CHARACTERS = 4096;
+const NOTHING = Buffer.alloc(0);
 
-function fromLineBreak(chunk: Buffer): Buffer {
-  // Searched as a string: while nothing is put on its heap, V8 lets tens of MB of dropped chunks pile up.
-  const at = chunk.toString('latin1').indexOf('\n');
-  return chunk.subarray(at === -1 ? chunk.length : at);
-}
+/**
+ * A line that was cut comes alone, with its `ending`, which is only for a masker to see: a private key may
+ * open there. The bytes are valid during the call. It returns false when it wants no more.
+ */
+type OnLines = (lines: Buffer, ending?: string) => boolean;
 
 /** Regroups a stream's chunks into runs of whole lines, so that no character or secret is split. */
 export class LineSplitter {
-  readonly #onLines: (lines: Buffer) => boolean;
-  #pending: Buffer[] = [];
-  #pendingBytes = 0;
+  readonly #onLines: OnLines;
+  /** Holds the unfinished line. It is reused, because chunks that are kept for a while are freed late. */
+  #buffer = NOTHING;
+  #length = 0;
+  #ending: string | undefined;
 
-  /** `onLines` returns false when it wants no more. */
-  constructor(onLines: (lines: Buffer) => boolean) {
+  constructor(onLines: OnLines) {
     this.#onLines = onLines;
   }
 
-  push(whole: Buffer): boolean {
-    const chunk = this.#pendingBytes < LONGEST_LINE_BYTES ? whole : fromLineBreak(whole);
+  push(chunk: Buffer): boolean {
     const end = chunk.lastIndexOf(NEWLINE) + 1;
-    const wanted = end === 0 || this.#onLines(this.#take(chunk.subarray(0, end)));
-    if (end < chunk.length) {
-      this.#pending.push(chunk.subarray(end));
-      this.#pendingBytes += chunk.length - end;
+    let start = 0;
+    if (this.#length > 0) start = this.#length + end <= JOINED_BYTES ? end : chunk.indexOf(NEWLINE) + 1;
+    if (start > 0) {
+      this.#keep(chunk.subarray(0, start));
+      if (!this.#handOver()) return false;
     }
-    return wanted;
+    if (start < end && !this.#onLines(chunk.subarray(start, end))) return false;
+    if (end < chunk.length) this.#keep(chunk.subarray(end));
+    return true;
   }
 
   /** Hands over a last line that has no line break. */
   end(): void {
-    if (this.#pendingBytes > 0) this.#onLines(this.#take(Buffer.alloc(0)));
+    if (this.#length > 0) this.#handOver();
   }
 
-  #take(tail: Buffer): Buffer {
-    if (this.#pendingBytes === 0) return tail;
-    const [pending, bytes] = [this.#pending, this.#pendingBytes];
-    this.#pending = [];
-    this.#pendingBytes = 0;
-    if (bytes < LONGEST_LINE_BYTES) return Buffer.concat([...pending, tail]);
-    // Ends before a character's first byte, wherever the chunks happened to end.
-    const head = Buffer.concat(pending);
-    let end = LONGEST_LINE_BYTES - 1;
-    while (end > 0 && head[end]! >> 6 === 0b10) end--;
-    return Buffer.concat([head.subarray(0, end), tail]);
+  #keep(piece: Buffer): void {
+    const wanted = this.#length + piece.length;
+    if (wanted > this.#buffer.length && this.#buffer.length < LONGEST_LINE_BYTES) {
+      const larger = Buffer.allocUnsafe(Math.min(wanted * 4, LONGEST_LINE_BYTES));
+      this.#buffer.copy(larger, 0, 0, this.#length);
+      this.#buffer = larger;
+    }
+    if (wanted > LONGEST_LINE_BYTES) {
+      this.#ending ??= this.#buffer.toString('latin1', this.#length - ENDING_BYTES, this.#length);
+      // All of it becomes a string: while nothing is put on its heap, V8 lets dropped chunks pile up.
+      this.#ending = (this.#ending + piece.toString('latin1')).slice(-ENDING_BYTES);
+    }
+    this.#length += piece.copy(this.#buffer, this.#length);
   }
+
+  #handOver(): boolean {
+    const [buffer, ending] = [this.#buffer, this.#ending];
+    let end = this.#length;
+    this.#length = 0;
+    this.#ending = undefined;
+    if (ending !== undefined) {
+      // Ends before a character's first byte.
+      for (end--; end > 0 && buffer[end]! >> 6 === 0b10;) end--;
+      if (ending.endsWith('\n')) buffer[end++] = NEWLINE;
+    }
+    return this.#onLines(buffer.subarray(0, end), ending);
+  }
+}
+
+/** For masked text whose last line was cut, and so may end in a part of a secret. */
+export function withoutCutEnd(masked: string): string {
+  return masked.slice(0, Math.max(masked.lastIndexOf('\n') + 1, masked.length - UNSAFE_CHARACTERS));
 }
 
 export function countLines(text: string): number {

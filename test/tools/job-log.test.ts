@@ -2,11 +2,12 @@ import fc from 'fast-check';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { runnerLog } from '../../sandbox/gitlab/delivery/setup.ts';
 import { createGuardrails } from '../../src/guardrails/guardrails.ts';
+import { LONGEST_LINE_BYTES } from '../../src/tools/lines.ts';
 import { plainText } from '../../src/tools/pipelines/log/clean.ts';
 import { Digest } from '../../src/tools/pipelines/log/digest.ts';
 import { LogLines } from '../../src/tools/pipelines/log/read.ts';
 import type { LogReader } from '../../src/tools/pipelines/log/run.ts';
-import { Range, Tail } from '../../src/tools/pipelines/log/windows.ts';
+import { Matches, Range, Tail } from '../../src/tools/pipelines/log/windows.ts';
 import { field, tokensIn } from '../support/replies.ts';
 import { useStack } from '../support/stack.ts';
 import { type CiProject, ciProject, lines, SECRET, steady } from './pipelines-fixture.ts';
@@ -87,6 +88,35 @@ describe('cleaning', () => {
   test("only the runner's own notice marks a log as cut", () => {
     expect(read(runnerLog(lines(500), { limitBytes: 3000 })).cut).toBe(true);
     expect(read(runnerLog(`Job's log exceeded limit of 9 bytes.\n${lines(20)}`)).cut).toBe(false);
+  });
+});
+
+describe('a line that is too long', () => {
+  const ruled = createGuardrails([{ mask: [{ name: 'card', pattern: '\\d{4}( \\d{4}){3}' }] }], []).forTool(
+    'any',
+  );
+  const filler = (bytes: number) => ''.padEnd(bytes, 'x ');
+
+  test.each([
+    [SECRET, SECRET.slice(0, 10)],
+    [`https://app:${'Tr0ub'}4dor&3-horse@db/shop`, 'Tr0ub'],
+    ['4111 1111 1111 1111', '4111'],
+  ])('shows no part of the secret that its cut goes through (%#)', (secret, part) => {
+    const head = `${filler(LONGEST_LINE_BYTES - 25)}error ${secret.slice(0, 18)}`;
+    const rest = `${secret.slice(18)} ${filler(100)}\nlast\n`;
+    for (const log of [head + rest, head.replace(/.{1000}/g, `$&\n${STAMP}+`) + rest]) {
+      const [found, digest] = [new Range(1, 9, 1e6), new Digest()];
+      const facts = feed(log, [new Matches(part, found), digest], undefined, ruled);
+      expect(found.lines).toEqual([]);
+      expect(digest.within(1000)).not.toContain(part);
+      expect(facts).toMatchObject({ lines: 2, overlong: true });
+    }
+  });
+
+  test.each([-20, 200_000])('still opens a private key at its end (%i)', (beyond) => {
+    const tail = new Tail(1);
+    feed(`${filler(LONGEST_LINE_BYTES + beyond)}${KEY_BEGINS}\n${KEY_LINE}\n`, [tail]);
+    expect(tail.within(100)).toEqual([{ number: 2, text: '[masked:private-key]' }]);
   });
 });
 
@@ -304,6 +334,12 @@ describe('get_job_log', () => {
     const args = { project: shop.project, job: (await shop.addJob({ log: log.join('') })).job };
     expect(await stack.ok('get_job_log', { ...args, search: SECRET.slice(6, 12) })).toContain('matches: 0');
     expect(await stack.ok('get_job_log', { ...args, from: 4 })).not.toContain(KEY_LINE.slice(10, 30));
+  });
+
+  test('says when a line was too long to be searched whole', async () => {
+    const { job, pipeline: id } = await shop.addJob({ log: `${'x '.repeat(1.1e6)}error: late\n` });
+    expect(await stack.ok('get_job_log', { ...long, job, search: 'late' })).toContain('first 2 MB');
+    expect(await stack.ok('get_pipeline', { project: long.project, pipeline: id })).toContain('first 2 MB');
   });
 
   test('says when there is nothing to show, or the end is missing', async () => {

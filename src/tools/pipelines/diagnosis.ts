@@ -5,7 +5,7 @@ import type { ProjectContext } from '../../gate/tool.ts';
 import { ifAny } from '../views.ts';
 import { failedTests, testFields } from './failed-tests.ts';
 import { Digest } from './log/digest.ts';
-import { END_IS_MISSING, readLog } from './log/read.ts';
+import { gapsIn, readLog } from './log/read.ts';
 import { jobRow } from './model.ts';
 import type { Failure, Place } from './survey.ts';
 
@@ -39,9 +39,9 @@ async function digestOf(
 ): Promise<{ digest?: Digest; facts: Fields }> {
   const digest = new Digest();
   try {
-    const { lines, cut } = await readLog(project, job.id, guard, [digest]);
-    if (lines === 0) return { facts: { note: job.erased_at ? 'Its log was erased.' : 'It has no log.' } };
-    return { digest, facts: { log_lines: lines, note: cut ? END_IS_MISSING : undefined } };
+    const log = await readLog(project, job.id, guard, [digest]);
+    if (log.lines === 0) return { facts: { note: job.erased_at ? 'Its log was erased.' : 'It has no log.' } };
+    return { digest, facts: { log_lines: log.lines, note: gapsIn(log) } };
   } catch (error) {
     if (!(error instanceof CodedError) || error.code === 'cancelled') throw error;
     return { facts: { note: `Its log could not be read. ${error.message}` } };

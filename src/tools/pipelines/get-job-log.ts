@@ -6,7 +6,7 @@ import { numbered } from '../inputs.ts';
 import { ciTool } from './ci-tool.ts';
 import { Digest } from './log/digest.ts';
 import { type Line, withNumbers } from './log/line.ts';
-import { END_IS_MISSING, readLog } from './log/read.ts';
+import { gapsIn, readLog } from './log/read.ts';
 import type { LogReader } from './log/run.ts';
 import { Matches, Range, Tail } from './log/windows.ts';
 import { fetchJob, isActive, type Job, jobRow, jobUrl } from './model.ts';
@@ -104,7 +104,8 @@ export const getJobLog = ciTool({
         throw error;
       }),
     ]);
-    if (log.cut) note(END_IS_MISSING);
+    const gaps = gapsIn(log);
+    if (gaps) note(gaps);
     if (job.erased_at) note('The log was erased.');
     if (isActive(job)) note('The job has not ended, so its log may grow.');
     return { data: { ...jobRow(job), url: jobUrl(project, job.id), ...reading.view(job, log.lines) } };

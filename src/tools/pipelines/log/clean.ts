@@ -1,7 +1,12 @@
+import { eachMatch } from '../../../guardrails/findings.ts';
+
 // With timestamps on, the runner starts each line with the time and a stream. "+" continues the line before.
-const STAMP = String.raw`\n\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z [\da-f]{2}[OE]`;
-const CONTINUED = new RegExp(`${STAMP}\\+`, 'g');
-const STAMPED = new RegExp(`${STAMP} ?`, 'g');
+const STAMP = String.raw`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z [\da-f]{2}[OE]`;
+/** From the line break to the "+". */
+export const STAMP_BYTES = 33;
+const CONTINUED = new RegExp(`\n${STAMP}\\+`, 'g');
+const FIRST_STAMP = new RegExp(`^${STAMP} ?`);
+const STAMPED = new RegExp(`\n${STAMP} ?`, 'g');
 const SECTION = /section_(?:start|end):\d+:[\w.-]+(?:\[[^\]\r\n]{0,200}\])?(?:\r|(?=[\n\x1b]))/g;
 const CONTROL = String.raw`[\0-\x08\v\f\x0e-\x1f\x7f]`;
 const TERMINAL_CODE = new RegExp(
@@ -9,6 +14,7 @@ const TERMINAL_CODE = new RegExp(
   'g',
 );
 const REDRAW = /\r(?!\n)/;
+const FRAME = /[^\r]+/g;
 const PROGRESS = /\d ?(?:%|\/ ?\d|[kKMG]i?B?\b)/;
 
 function lettersOf(text: string): string {
@@ -23,11 +29,14 @@ export function redraws(text: string): boolean {
 /** Earlier frames of a progress display go; any other text keeps a line. */
 function withoutRedrawn(line: string): string {
   if (!line.includes('\r')) return line;
-  const frames = line.split('\r').filter((frame) => frame.trim());
-  const stays = (frame: string, index: number): boolean =>
-    index === frames.length - 1 ||
-    !(PROGRESS.test(frame) || lettersOf(frames[index + 1]!).startsWith(lettersOf(frame)));
-  return frames.filter(stays).join('\n');
+  const kept: string[] = [];
+  eachMatch(FRAME, line, ([frame]) => {
+    if (!frame.trim()) return;
+    const before = kept.at(-1);
+    if (before && (PROGRESS.test(before) || lettersOf(frame).startsWith(lettersOf(before)))) kept.pop();
+    kept.push(frame);
+  });
+  return kept.join('\n');
 }
 
 /** Whole lines as a person would read them. Mask afterwards: a colour code can sit inside a secret. */
@@ -38,12 +47,15 @@ export function plainText(lines: string): string {
 
 /** The same for a log's lines, which may have timestamps. */
 export function plainLog(lines: string): string {
-  return plainText(lines.includes('Z ') ? `\n${lines}`.replace(STAMPED, '\n').slice(1) : lines);
+  if (!lines.includes('Z ')) return plainText(lines);
+  return plainText(lines.slice(FIRST_STAMP.exec(lines)?.[0].length).replace(STAMPED, '\n'));
 }
 
-/** Takes lines that each start with their line break, which a continuation removes. */
-export function joinContinued(lines: string): string {
-  return lines.includes('O+') || lines.includes('E+') ? lines.replace(CONTINUED, '') : lines;
+export function joinContinued(bytes: Buffer): Buffer {
+  // Searched as a string: while nothing is put on its heap, V8 lets tens of MB of dropped chunks pile up.
+  const text = bytes.toString('latin1');
+  if (!text.includes('O+') && !text.includes('E+')) return bytes;
+  return Buffer.from(text.replace(CONTINUED, ''), 'latin1');
 }
 
 /** Matches raw text that may hold one of the words once it is cleaned: the word, or a start that something interrupts. */

@@ -2,18 +2,26 @@ import type { Project } from '../../../gate/project.ts';
 import { at } from '../../../gitlab/endpoint.ts';
 import { notTheApi } from '../../../gitlab/failures.ts';
 import type { Guard, LineMasker } from '../../../guardrails/guardrails.ts';
-import { LineSplitter, LONGEST_LINE_BYTES } from '../../lines.ts';
-import { joinContinued, plainLog } from './clean.ts';
+import { LineSplitter } from '../../lines.ts';
+import { joinContinued, plainLog, STAMP_BYTES } from './clean.ts';
 import { asBytes, type LogReader, Run } from './run.ts';
 
 export interface LogFacts {
   lines: number;
   /** The runner stopped collecting output. */
   cut: boolean;
+  /** A line was too long to be read whole. */
+  overlong: boolean;
 }
 
-export const END_IS_MISSING =
+const END_IS_MISSING =
   "The log hit GitLab's size limit, so its end is missing, and the cause of a failure may be too.";
+const LINE_IS_CUT = 'Only the first 2 MB of a line are read, and this log has a longer one.';
+
+/** What could not be read of a log, if anything. */
+export function gapsIn({ cut, overlong }: LogFacts): string | undefined {
+  return [cut && END_IS_MISSING, overlong && LINE_IS_CUT].filter(Boolean).join(' ') || undefined;
+}
 
 const LIMIT_NOTICE = "Job's log exceeded limit of ";
 /** The runner's notice has two lines. Further from the end, it is something that the job printed. */
@@ -24,11 +32,12 @@ export class LogLines {
   readonly #guard: Guard;
   readonly #masker: LineMasker;
   readonly #readers: readonly LogReader[];
-  readonly #splitter = new LineSplitter((lines) => this.#take(asBytes(lines)));
-  /** The last line, held back because the next may continue it. */
-  #open: string | undefined;
+  readonly #splitter = new LineSplitter((lines, ending) => this.#take(lines, ending));
+  /** The start of a line, held back until it shows whether it continues the one before. */
+  #held: Buffer | undefined;
   #lines = 0;
   #noticeAt = -Infinity;
+  #overlong = false;
 
   constructor(guard: Guard, readers: readonly LogReader[]) {
     this.#guard = guard;
@@ -36,28 +45,33 @@ export class LogLines {
     this.#readers = readers;
   }
 
-  readonly push = (chunk: Buffer): boolean => this.#splitter.push(chunk);
+  readonly push = (next: Buffer): boolean => {
+    const chunk = this.#held ? Buffer.concat([this.#held, next]) : next;
+    const last = chunk.lastIndexOf('\n');
+    const end = last !== -1 && chunk.length - last < STAMP_BYTES ? last : chunk.length;
+    this.#held = end < chunk.length ? chunk.subarray(end) : undefined;
+    return this.#splitter.push(joinContinued(chunk.subarray(0, end)));
+  };
 
   end(): LogFacts {
+    // Without the log's last line break, so that a blank last line is left out.
+    if (this.#held && this.#held.length > 1) this.#splitter.push(this.#held);
     this.#splitter.end();
-    const last = `${this.#open ?? ''}\n`;
-    if (plainLog(last) !== '\n') this.#pass(last);
-    return { lines: this.#lines, cut: this.#lines - this.#noticeAt < NOTICE_LINES };
+    return { lines: this.#lines, cut: this.#lines - this.#noticeAt < NOTICE_LINES, overlong: this.#overlong };
   }
 
-  #take(lines: string): boolean {
-    let text = joinContinued(`\n${lines.endsWith('\n') ? lines.slice(0, -1) : lines}`);
-    if (this.#open === undefined) text = text.replace(/^\n/, '');
-    const open = this.#open ?? '';
-    if (open.length >= LONGEST_LINE_BYTES) text = text.replace(/^[^\n]+/, '');
-    const end = text.lastIndexOf('\n') + 1;
-    if (end > 0) this.#pass(open + text.slice(0, end));
-    this.#open = end > 0 ? text.slice(end) : open + text;
+  #take(bytes: Buffer, ending: string | undefined): boolean {
+    const lines = asBytes(bytes);
+    const cut = ending !== undefined;
+    if (lines.endsWith('\n')) this.#pass(lines, cut);
+    else if (plainLog(`${lines}\n`) !== '\n') this.#pass(`${lines}\n`, cut);
+    if (cut) this.#masker(plainLog(ending));
+    this.#overlong ||= cut;
     return true;
   }
 
-  #pass(lines: string): void {
-    const run = new Run(lines, this.#lines + 1, this.#guard, this.#masker);
+  #pass(lines: string, cut: boolean): void {
+    const run = new Run(lines, this.#lines + 1, this.#guard, this.#masker, cut);
     this.#lines = run.last;
     if (lines.includes(LIMIT_NOTICE)) {
       const notice = run

@@ -1,14 +1,14 @@
 import type { Guard, LineMasker } from '../../../guardrails/guardrails.ts';
 import { KEY_SIGNS } from '../../../guardrails/private-keys.ts';
-import { afterLines, countLines } from '../../lines.ts';
+import { afterLines, countLines, withoutCutEnd } from '../../lines.ts';
 import { mayReadAs, plainLog, redraws } from './clean.ts';
 import { type Line, numbered } from './line.ts';
 
 const MAY_BEGIN_KEY = mayReadAs(KEY_SIGNS);
 const BEYOND_ASCII = /[\x80-\xff]/;
 const BLANK = /[ \t]*\n/y;
-/** Node puts a string of 1 MB outside the heap, where it is freed much later. */
-const PIECE_BYTES = 512 * 1024;
+/** Larger strings are kept apart by V8 and Node, and freed much later. */
+const PIECE_BYTES = 64 * 1024;
 
 /** UTF-8 with a character for each byte. It takes no decoding, and V8 searches it faster. */
 export function asBytes(text: string | Buffer): string {
@@ -40,26 +40,38 @@ export class Run {
   readonly last: number;
   readonly size: number;
   readonly #guard: Guard;
-  readonly #raw: string;
-  #cleaned: string | undefined;
+  /** Its last line lacks its end. */
+  readonly #cut: boolean;
+  #bytes: string;
+  #isClean = false;
+  /** A very long line is a run of its own, and each reader asks for it. */
+  #whole: string | undefined;
 
   /** `masker` is the log's own. It is shown every run that a private key may touch, since keys span lines. */
-  constructor(bytes: string, first: number, guard: Guard, masker: LineMasker) {
+  constructor(bytes: string, first: number, guard: Guard, masker: LineMasker, cut: boolean) {
     this.#guard = guard;
-    this.#raw = bytes;
-    if (masker.inKey() || MAY_BEGIN_KEY.test(bytes)) this.#cleaned = asBytes(masker(decoded(this.#plain)));
+    this.#cut = cut;
+    this.#bytes = bytes;
+    if (masker.inKey() || MAY_BEGIN_KEY.test(bytes)) this.#bytes = asBytes(masker(decoded(this.#plain)));
     this.size = bytes.length;
     this.first = first;
     this.last = first - 1 + countLines(redraws(bytes) ? this.#plain : bytes);
   }
 
   get #plain(): string {
-    return (this.#cleaned ??= plainLog(this.#raw));
+    if (!this.#isClean) this.#bytes = plainLog(this.#bytes);
+    this.#isClean = true;
+    return this.#bytes;
   }
 
   /** The text between two places that `scan` gave, or all of it. */
-  text(start = 0, end = -1): string {
-    return this.#guard.mask(decoded(this.#plain.slice(start, end)));
+  text(start = 0, end = this.#plain.length - 1): string {
+    const toEnd = end === this.#plain.length - 1;
+    if (start === 0 && toEnd && this.#whole !== undefined) return this.#whole;
+    const masked = this.#guard.mask(decoded(this.#plain.slice(start, end)));
+    const text = this.#cut && toEnd ? withoutCutEnd(masked) : masked;
+    if (start === 0 && toEnd) this.#whole = text;
+    return text;
   }
 
   /** Those of its lines that lie in a range. */

@@ -3,6 +3,7 @@ import type { Run } from './run.ts';
 
 export const LINE_CHARACTERS = 280;
 const KEPT = 60;
+const MOST_HELD_BYTES = 128 * 1024;
 
 /** Where a line stands in its run. */
 export interface Unread {
@@ -25,9 +26,10 @@ export class ScriptEnd {
     this.#lines.push(line);
   }
 
-  /** Call it after each run. It lets go of all earlier runs. */
+  /** Call it after each run. It lets go of all earlier runs, and of a large one at once. */
   settle(newest: Run): void {
-    this.#lines = this.#lines.slice(-KEPT).map((line) => (line.number < newest.first ? read(line) : line));
+    const from = newest.size > MOST_HELD_BYTES ? Infinity : newest.first;
+    this.#lines = this.#lines.slice(-KEPT).map((line) => (line.number < from ? read(line) : line));
   }
 
   last(count = KEPT): Line[] {

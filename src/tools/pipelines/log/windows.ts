@@ -52,9 +52,11 @@ export class Matches implements LogReader {
 
   take(run: Run): void {
     const whole = run.text();
-    if (!whole.toLowerCase().includes(this.#wanted)) return;
+    const lowered = whole.toLowerCase();
+    if (!lowered.includes(this.#wanted)) return;
+    const searched = lowered.split('\n');
     for (const { number, text } of numbered(whole, run.first)) {
-      const at = text.toLowerCase().indexOf(this.#wanted);
+      const at = searched[number - run.first]!.indexOf(this.#wanted);
       if (at === -1) continue;
       this.count++;
       this.#range.add({ number, text: clipped(text, MATCH_CHARACTERS + this.#wanted.length, at) });
