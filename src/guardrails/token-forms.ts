@@ -108,7 +108,8 @@ export const TOKEN_FORMS: readonly TokenForm[] = [
   {
     kind: 'private-key',
     signs: ENCODED_KEY_STARTS.join(' '),
-    rest: `${atLeast(40, BASE64)}=*`,
+    // Few enough for the first line of a wrapped one, where an EC key's secret bytes begin.
+    rest: `${atLeast(24, BASE64)}=*`,
   },
   { kind: 'age-key', signs: 'AGE-SECRET-KEY-1', rest: '[0-9A-Z]{58}' },
 ];

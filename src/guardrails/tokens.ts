@@ -8,6 +8,8 @@ const SHORTEST_TOKEN = 20;
 /** Only before a run of this length may a label stand apart, as in `session_token = "…"`. */
 const SHORTEST_LABELLED = 40;
 const LONGEST_LABEL = 70;
+/** A token that has no separator after it takes in the first word of the next one's sign. */
+const LONGEST_WORD = 16;
 const SLOTS = 0x1000;
 
 interface Candidate extends TokenForm {
@@ -50,7 +52,7 @@ function readToken(text: string, at: number, candidates: readonly Candidate[], f
     if (secret === undefined) continue;
     const end = pattern.lastIndex;
     if (!SAMPLE_TOKEN.test(secret.slice(-12))) findings.push(secretAt(end - secret.length - lead, end, kind));
-    return end;
+    return end - LONGEST_WORD;
   }
   return at + 1;
 }

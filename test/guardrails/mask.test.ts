@@ -114,6 +114,12 @@ describe('tokens', () => {
   ])('leaves %s', (text) => expect(guard.mask(text)).toBe(text));
 });
 
+test('a token is found when the one before it runs into its prefix', () => {
+  for (const first of ['ghp' + '_' + alnum(36), 'api_' + 'org_' + alnum(34), 'npm' + '_' + alnum(36)])
+    for (const second of [gitlabToken(), 'sk_' + 'live_' + alnum(24)])
+      expect(guard.mask(first + second)).toMatch(/^\[masked:[\w-]+\]$/);
+});
+
 describe('private keys', () => {
   const masked = [armour('BEGIN'), KEY, KEY, KEY, KEY, armour('END')];
 
@@ -146,12 +152,18 @@ describe('private keys', () => {
   });
 
   test.each([60, 64, 76])('a key file in base64, wrapped at %i, and nothing after it', (width) => {
-    for (const name of ['PRIVATE KEY', 'RSA PRIVATE KEY', 'OPENSSH PRIVATE KEY', 'CERTIFICATE']) {
+    for (const name of [
+      'PRIVATE KEY',
+      'RSA PRIVATE KEY',
+      'EC PRIVATE KEY',
+      'OPENSSH PRIVATE KEY',
+      'CERTIFICATE',
+    ]) {
       const file = [armour('BEGIN', name), ...keyBody(), armour('END', name), ''].join('\n');
-      const [first, ...rest] = btoa(file).match(new RegExp(`.{1,${width}}`, 'g'));
-      const shown = guard.mask([first, ...rest, 'Job succeeded'].join('\n')).split('\n');
-      expect(shown.slice(1)).toEqual([
-        ...(name === 'CERTIFICATE' ? rest : rest.map(() => KEY)),
+      const wrapped = btoa(file).match(new RegExp(`.{1,${width}}`, 'g'));
+      const shown = guard.mask([...wrapped, 'Job succeeded'].join('\n')).split('\n');
+      expect(shown).toEqual([
+        ...(name === 'CERTIFICATE' ? wrapped : wrapped.map(() => KEY)),
         'Job succeeded',
       ]);
     }
