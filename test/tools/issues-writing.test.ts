@@ -187,6 +187,21 @@ describe('update_issues', () => {
     expect(await stack.fails('update_issues', { project, updates: missing })).toContain('no issue #99');
   });
 
+  test('an issue that a colleague hides meanwhile stays hidden, and is not reported as visible', async () => {
+    const { project, add, api } = await tracker(stack);
+    const iid = await add();
+    stack.gitlab.faults.add({
+      method: 'PUT',
+      before: () => api('PUT', `issues/${iid}`, { confidential: true }),
+    });
+    const text = await stack.ok('update_issues', {
+      project,
+      updates: [{ iid, confidential: false, state: 'closed' }],
+    });
+    expect(text).toMatch(/incomplete[^]*confidential/);
+    expect(await api('GET', `issues/${iid}`)).toMatchObject({ confidential: true, state: 'closed' });
+  });
+
   test.each([
     [[{ iid: 1 }], 'no change'],
     [

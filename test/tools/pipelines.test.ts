@@ -385,6 +385,12 @@ describe('retry_pipeline', () => {
     );
   });
 
+  test('says so when it cannot tell which jobs GitLab retried', async () => {
+    const { id } = await shop.add({ jobs: ['unit', 'ship'].map((name) => ({ name, status: 'failed' })) });
+    stack.gitlab.faults.add({ path: `pipelines/${id}/jobs`, skip: 1, reply: { status: 403 } });
+    expect(await stack.ok('retry_pipeline', { project, pipeline: id })).toContain('could not be checked');
+  });
+
   test.each(['pipeline', 'job'] as const)(
     'a lost reply for a %s is looked into, never sent again',
     async (kind) => {

@@ -102,7 +102,7 @@ export const updateIssues = projectTool({
       const { issue, wrote } = await context.inTurn(`issue ${project.id} ${iid}`, () =>
         apply(context, typed, change),
       );
-      const ignored = ifAny(missingFrom(issue, change));
+      const ignored = ifAny(missingFrom(issue, { ...change, confidential: typed.confidential }));
       if (ignored) context.note(WHY_IGNORED);
       const version = changesDescription(typed) ? descriptionVersion(issue.description, guard) : undefined;
       return { iid, wrote, version, ignored };

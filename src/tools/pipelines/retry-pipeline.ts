@@ -76,7 +76,14 @@ async function retryFailed(context: ProjectContext, id: number): Promise<Reply> 
   );
   // Only the one job that had failed can have brought the pipeline back to life.
   const evident = failed.length === 1 && !isActive(pipeline) && isActive({ id, status });
-  const retried = evident ? failed : await replaced().catch(() => failed);
+  const retried = evident
+    ? failed
+    : await replaced().catch(() => {
+        context.note(
+          'Whether GitLab retried each of these jobs could not be checked. get_pipeline shows it.',
+        );
+        return failed;
+      });
   if (retried.length < failed.length)
     context.note(
       `GitLab would not retry ${failed.length - retried.length} of the jobs: they may be archived or protected.`,
