@@ -173,6 +173,21 @@ describe('run_pipeline', () => {
     ).toContain('twice');
   });
 
+  test('gives a typed input as text, which GitLab reads as JSON', async () => {
+    const own = await ciProject(stack, 'typed');
+    const content =
+      'spec:\n  inputs:\n    copies: { type: number, options: [1, 3] }\n---\nunit: { script: make }\n';
+    const actions = [{ action: 'update', file_path: '.gitlab-ci.yml', content }];
+    await own.api('POST', '/repository/commits', { branch: 'main', commit_message: 'Type', actions });
+    const args = (value: string) => ({
+      project: own.project,
+      ref: 'main',
+      inputs: [{ name: 'copies', value }],
+    });
+    await stack.ok('run_pipeline', args('3'));
+    expect(await stack.fails('run_pipeline', args('2'))).toContain('allowed options');
+  });
+
   test('steering a protected ref is destructive', async () => {
     const writer = await (await stack.serve({ GITLAB_DESTRUCTIVE_ENABLED: 'false' })).as();
     await shop.api('POST', '/repository/tags', { tag_name: 'v1', ref: 'main' });

@@ -31,6 +31,15 @@ const isMap = (value: unknown): value is Json =>
 
 export const listOf = <T = string>(value: unknown): T[] => [value ?? []].flat(10) as T[];
 
+/** GitLab reads text as JSON for an input of any type but string. */
+function coerced(value: unknown, type: unknown = 'string'): unknown {
+  try {
+    return typeof value === 'string' && type !== 'string' ? JSON.parse(value) : value;
+  } catch {
+    return value;
+  }
+}
+
 function documentsOf(text: string): Json[] {
   return parseAllDocuments(text, { merge: true, uniqueKeys: false }).map((document) => {
     const [error] = document.errors;
@@ -59,7 +68,7 @@ function withInputs(text: string, given: Json): Json {
   if (unknown.length > 0) throw new ConfigError(`unknown input arguments: ${unknown.join(', ')}`);
   const values: Json = {};
   for (const [name, input] of Object.entries(declared)) {
-    const value = (values[name] = given[name] ?? input?.default);
+    const value = (values[name] = coerced(given[name] ?? input?.default, input?.type));
     if (value === undefined) throw new ConfigError(`\`${name}\` input: required value has not been provided`);
     if (input?.options && !listOf<unknown>(input.options).includes(value))
       throw new ConfigError(
