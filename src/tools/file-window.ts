@@ -3,7 +3,7 @@ import { CodedError } from '../errors.ts';
 import { alreadyMasked, type Fields } from '../gate/reply.ts';
 import { CONTENT_TOKENS, cutToFit } from '../gate/tokens.ts';
 import type { Guard } from '../guardrails/guardrails.ts';
-import { afterLines, countLines, LineSplitter, LONGEST_LINE_BYTES } from './lines.ts';
+import { afterLines, countLines, LineSplitter, withoutCutEnd } from './lines.ts';
 
 /** More than any reply can hold. */
 const KEPT_CHARACTERS = CONTENT_TOKENS * 10;
@@ -36,7 +36,7 @@ export function splitRange(typed: string): { path: string; range: LineRange } {
 export class FileWindow {
   readonly #range: LineRange;
   readonly #mask: (lines: string) => string;
-  readonly #splitter = new LineSplitter((lines) => this.#take(lines));
+  readonly #splitter = new LineSplitter((lines, ending) => this.#take(lines, ending));
   #text = '';
   #linesSeen = 0;
   #stopped = false;
@@ -63,10 +63,14 @@ export class FileWindow {
     return this;
   }
 
-  #take(lines: Buffer): boolean {
+  #take(lines: Buffer, ending: string | undefined): boolean {
     if (!isUtf8(lines)) return (this.#isText = false);
     const { from, to, column } = this.#range;
-    const text = this.#mask(lines.toString());
+    let text = this.#mask(lines.toString());
+    if (ending !== undefined) {
+      this.#mask(ending);
+      text = `${withoutCutEnd(text.replace(/\n$/, ''))}\n`;
+    }
     const before = this.#linesSeen;
     this.#linesSeen += countLines(text);
     if (this.#linesSeen < from || before >= to) return true;
@@ -74,7 +78,7 @@ export class FileWindow {
     if (before < from && column > 1)
       start = Math.min(start + column - 1, afterLines(text, from - before) - 1);
     const kept = text.slice(start, to >= this.#linesSeen ? undefined : afterLines(text, to - before));
-    this.#overlong ||= lines.length >= LONGEST_LINE_BYTES - 4 && before >= from - 1;
+    this.#overlong ||= ending !== undefined && before >= from - 1;
     this.#text += kept;
     return true;
   }
