@@ -1,13 +1,33 @@
-import { seedReads } from '../fixtures/reads.ts';
-import type { Lab } from '../harness/lab.ts';
-import { cpuUnderLoad, median, times } from '../harness/measure.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Read, seedReads } from '../fixtures/reads.ts';
+import type { Lab, Server } from '../harness/lab.ts';
+import { alternate, cost, cpuUnderLoad, median, times } from '../harness/measure.ts';
 import { type Report, spread, table, verdict } from '../harness/report.ts';
+
+const MOST_REPLICAS = 3;
+const WAVE = 16;
+/** Long enough for a wave to end before the next replica's begins, so that they do not compete for a core. */
+const TURN_MS = 25;
+
+/** Microseconds of CPU a call, when each replica gets a wave in its turn, however many others there are. */
+async function atEqualLoad(fleet: Server[], reads: Read[], waves: number): Promise<number> {
+  const { cpuMs } = await cost(fleet, async () => {
+    for (let turn = 0; turn < waves * MOST_REPLICAS; turn++) {
+      const call = fleet[turn % MOST_REPLICAS]?.client.call;
+      const wave = call ? times(WAVE, (index) => reads[index % reads.length]!.ours(call)) : [];
+      await Promise.all([...wave, sleep(TURN_MS)]);
+    }
+  });
+  return (cpuMs * 1000) / (waves * WAVE * fleet.length);
+}
 
 export async function replicas(lab: Lab): Promise<Report> {
   const reads = await seedReads(lab.gitlab);
   const people = await lab.people(500);
-  const fleets = await Promise.all([1, 2, 3].map((size) => Promise.all(times(size, () => lab.ours(people)))));
-  const micros = await cpuUnderLoad(
+  const fleets = await Promise.all(
+    times(MOST_REPLICAS, (index) => Promise.all(times(index + 1, () => lab.ours(people)))),
+  );
+  const flatOut = await cpuUnderLoad(
     fleets.map((fleet) => ({
       programs: fleet,
       work(index) {
@@ -17,14 +37,18 @@ export async function replicas(lab: Lab): Promise<Report> {
     })),
     lab.quick,
   );
-  const rows = micros.map((each, index) => {
-    const ratio = median(each) / median(micros[0]!);
-    return [
-      index + 1,
-      spread(each),
-      ratio.toFixed(2),
-      index ? verdict('at most 10% more', ratio <= 1.1) : '',
-    ];
-  });
-  return { markdown: table(['Replicas', 'µs of CPU a call', 'Against one', 'Target'], rows) };
+  const [rounds, waves] = lab.quick ? [3, 10] : [11, 40];
+  const equal = await alternate(fleets, rounds, (fleet) => atEqualLoad(fleet, reads, waves));
+
+  const rows = Object.entries({
+    'The same for each replica': equal,
+    'Flat out, on shared cores': flatOut,
+  }).flatMap(([load, micros]) =>
+    micros.map((each, index) => {
+      const ratio = median(each) / median(micros[0]!);
+      const judged = index ? verdict('at most 10% more', ratio <= 1.1) : '';
+      return [load, index + 1, spread(each), ratio.toFixed(2), judged];
+    }),
+  );
+  return { markdown: table(['Load', 'Replicas', 'µs of CPU a call', 'Against one', 'Target'], rows) };
 }
