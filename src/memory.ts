@@ -9,17 +9,23 @@ export interface Holding {
   release(): void;
 }
 
-/** Bounds the large bodies and files that are held at once: each costs several times its size on its way through. */
+/**
+ * Bounds the large bodies, files or replies that are held at once: each costs several times its size on its way
+ * through. A call that is alone is let through, since coming back later would not help it.
+ */
 export function createMemoryBudget(limit: number): () => Holding {
   let total = 0;
   return () => {
     let bytes = 0;
     let counted = 0;
     let released = false;
+    let refused = false;
     return {
       take(more) {
-        if ((bytes += more) <= SMALL_BYTES || released) return;
-        if (total - counted + bytes > limit) {
+        if ((bytes += more) <= SMALL_BYTES || (released && !refused)) return;
+        // A refusal lasts, so that the call's other requests stop too.
+        refused ||= total > counted && total - counted + bytes > limit;
+        if (refused) {
           throw new CodedError(
             'overloaded',
             'The server is busy with other large calls. Try again in 5 seconds.',

@@ -6,6 +6,7 @@ import type { ProjectInfo } from '../gitlab/projects.ts';
 import type { Send } from '../gitlab/rest.ts';
 import { type Circumstances, type GitLabRequest, isRead, type Transport } from '../gitlab/transport.ts';
 import { escapeQuickActions } from '../guardrails/quick-actions.ts';
+import type { Holding } from '../memory.ts';
 import type { NetResponse } from '../net/net.ts';
 import { type Access, classesNeededFor } from '../principal.ts';
 import { type Caller, missingScopes, switchThatIsOff } from './caller.ts';
@@ -91,6 +92,10 @@ export class Call {
   actAs(gitlabUser: number): void {
     this.gitlabUser = gitlabUser;
     this.#circumstances.headers.sudo = String(gitlabUser);
+  }
+
+  countRepliesIn(holding: Holding): void {
+    this.#circumstances.holding = holding;
   }
 
   holdUntil(confirmed: Promise<void>): void {
@@ -200,8 +205,9 @@ export class Call {
     for (const field of RUNS_QUICK_ACTIONS.test(request.path) ? ['description', 'body', 'note'] : []) {
       if (typeof body?.[field] === 'string') body[field] = await this.withoutQuickActions(body[field]);
     }
-    // From here the call is finished and recorded, whether or not the client stays.
+    // From here the call is finished and recorded, even if the client leaves or memory runs short.
     this.#circumstances.signal = undefined;
+    this.#circumstances.holding = undefined;
     await (this.intent ??= this.#audit.intent(this.event({ access: this.access })));
     try {
       const response = await this.sendUnheld(request);

@@ -7,7 +7,7 @@ import { CodedError, hasCode } from '../errors.ts';
 import type { FindGitLabUser } from '../gitlab/people.ts';
 import type { Transport } from '../gitlab/transport.ts';
 import type { Guard, Guardrails } from '../guardrails/guardrails.ts';
-import type { Holding } from '../memory.ts';
+import { createMemoryBudget, type Holding } from '../memory.ts';
 import type { Allowlist } from '../policy/allowlist.ts';
 import type { Access, Principal } from '../principal.ts';
 import type { State } from '../state/state.ts';
@@ -54,6 +54,8 @@ export interface Gate {
 }
 
 const IDLE_POLL_MS = 20;
+/** Apart from the budget for bodies and files, so that large reads cannot keep a commit out. */
+const LARGE_REPLIES_BYTES = 64 * 1024 * 1024;
 
 function refuseSecretsIn(value: unknown, name: string, guard: Guard): void {
   if (typeof value === 'string') guard.checkWrite(value, undefined, name);
@@ -66,6 +68,7 @@ export function createGate(options: GateOptions): Gate {
   const { catalogue, state, allowlist, enabled, scopes, findGitLabUser } = options;
   const memory = new ProjectMemory();
   const inTurn = createTurns();
+  const holdReplies = createMemoryBudget(LARGE_REPLIES_BYTES);
   // Counted, not kept in a Set: a long-lived collection carries each call's objects into the old heap.
   let underWay = 0;
   let running = 0;
@@ -107,11 +110,14 @@ export function createGate(options: GateOptions): Gate {
 
   async function runTool(call: Call, guard: Guard, { args, references }: Arguments): Promise<Reply> {
     const holding = options.holdMemory();
+    const replies = holdReplies();
+    call.countRepliesIn(replies);
     try {
       return await call.tool.run(args, contextFor(call, { memory, inTurn, guard, references, holding }));
     } finally {
       call.isOver = true;
       holding.release();
+      replies.release();
       // Neither a reply nor an error stands if it rests on a project that has changed.
       if (call.hold) await call.hold;
     }

@@ -33,9 +33,8 @@ export interface GitLabRequest extends Pick<NetRequest, 'onChunk' | 'download'> 
   tolerate?: readonly number[];
 }
 
-export interface Circumstances {
+export interface Circumstances extends Pick<NetRequest, 'signal' | 'holding'> {
   headers?: Record<string, string>;
-  signal?: AbortSignal;
   /** On the clock of `performance.now()`. */
   deadline?: number;
 }
@@ -132,6 +131,7 @@ export function createTransport(options: TransportOptions): Transport {
       body: request.body && JSON.stringify(request.body),
       timeoutMs: 0,
       maxBytes: request.maxBytes ?? MAX_REPLY_BYTES,
+      holding: circumstances.holding,
       signal: circumstances.signal,
       onChunk: request.onChunk,
       download: request.download,

@@ -28,6 +28,7 @@ class Exchange implements Dispatcher.DispatchHandler {
   #headers: NetHeaders = {};
   #received = 0;
   #receivedAtPause = 0;
+  #held = 0;
 
   constructor(
     route: Route,
@@ -129,10 +130,17 @@ class Exchange implements Dispatcher.DispatchHandler {
   }
 
   #limit(bytes: number): void {
-    const { maxBytes } = this.#request;
+    const { maxBytes, holding, onChunk } = this.#request;
     if (bytes > maxBytes && (this.#status < 300 || bytes > ERROR_PAGE_BYTES)) {
       const message = `The reply from ${this.#route.url.host} is larger than the limit of ${maxBytes} bytes. Ask for less.`;
       this.#fail(new CodedError('too_large', message, { sent: true, status: this.#status }));
+    } else if (holding && !onChunk && bytes > this.#held) {
+      try {
+        holding.take(bytes - this.#held);
+        this.#held = bytes;
+      } catch (error) {
+        this.#fail(error);
+      }
     }
   }
 

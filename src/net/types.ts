@@ -1,3 +1,5 @@
+import type { Holding } from '../memory.ts';
+
 export type Resolver = (hostname: string) => Promise<{ address: string; family: number }[]>;
 
 export interface NetOptions {
@@ -27,6 +29,8 @@ export interface NetRequest {
   timeoutMs: number;
   /** A longer reply fails with `too_large`, also when it goes to `onChunk`. */
   maxBytes: number;
+  /** Counts the reply's `body` as it arrives, and may refuse it. */
+  holding?: Holding;
   signal?: AbortSignal;
   /** Takes the chunks of a 2xx reply instead of `body`. Returning false stops the transfer without an error. */
   onChunk?: (chunk: Buffer, headers: NetHeaders) => boolean;

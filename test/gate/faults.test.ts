@@ -112,6 +112,49 @@ test('requests to GitLab are capped, and calls past their own cap are told when 
   ]);
 });
 
+describe('large replies from GitLab', () => {
+  // Four of these leave less than 128 KB of the 64 MB.
+  const padding = 'x'.repeat(2 ** 24 - 20_000);
+  const JSON_TYPE = { 'content-type': 'application/json' };
+  const LISTS = /(?:issues|merge_requests|todos)$/;
+  const padded = (json) => ({ ...json, padding });
+
+  test('are held only so many at once, which stops neither small calls nor a write that has begun', async () => {
+    const server = await stack.serve();
+    const { iid } = await stack.gitlab.api('POST', '/projects/acme%2Fshop/issues', { title: 'No comments' });
+    const issue = { project: 'acme/shop', iid };
+    let release;
+    const held = new Promise((resolve) => (release = resolve));
+    stack.gitlab.faults.add({ path: /issues\/\d+$/, times: Infinity, transform: padded });
+    stack.gitlab.faults.add({ path: /links$/, times: Infinity, before: () => held });
+    const calls = Array.from({ length: 5 }, () => server.postCall('get_issue', issue));
+    const refused = await Promise.race(calls);
+    expect([refused.status, refused.headers.get('retry-after')]).toEqual([503, '5']);
+
+    const { ok } = await server.as();
+    stack.gitlab.faults.add({ method: 'POST', path: /issues$/, transform: padded });
+    await ok('create_issue', { project: 'acme/shop', title: 'Filed while memory is short' });
+
+    // A call's replies count together: one of 100 KB is small, and several are not.
+    const reply = { status: 200, body: `[${' '.repeat(100_000)}]`, headers: JSON_TYPE };
+    stack.gitlab.faults.add({ path: LISTS, times: Infinity, reply });
+    await ok('list_issues', { project: 'acme/shop' });
+    expect((await server.postCall('my_work', {})).status).toBe(503);
+
+    release();
+    const statuses = (await Promise.all(calls)).map(({ status }) => status);
+    expect(statuses.toSorted((a, b) => a - b)).toEqual([200, 200, 200, 200, 503]);
+    await Promise.all([ok('get_issue', issue), ok('get_issue', issue)]);
+  });
+
+  test('never turn away a call that is alone', async () => {
+    const reply = { status: 200, body: [{ padding }] };
+    stack.gitlab.faults.add({ path: LISTS, times: 5, reply });
+    await stack.ok('my_work');
+    expect(count()).toBeGreaterThanOrEqual(5);
+  });
+});
+
 test('a 50 MB file and an oversized JSON reply both give a bounded answer', async () => {
   const { project } = await newRepository(stack.gitlab, {
     'big.log': 'a line of a very large file\n'.repeat(1_800_000),
