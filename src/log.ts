@@ -1,6 +1,7 @@
 import { destination, type Logger, pino, stdTimeFunctions } from 'pino';
 
-const FLUSH_BYTES = 12_288;
+/** Small, since the stream measures all that it holds again for each line. */
+const FLUSH_BYTES = 4096;
 const FLUSH_MS = 200;
 /** Past this, lines are dropped: a log that nobody reads must not fill the memory. */
 const BACKLOG_BYTES = 8 * 1024 * 1024;

@@ -32,7 +32,10 @@ function inline(value: Value, guard: Guard): string {
   if (typeof value === 'number' || typeof value === 'boolean') return String(value);
   if (value instanceof Excerpt) return shortened(value, guard);
   if (!isList(value)) return '';
-  return value.flatMap((item) => inline(item, guard) || []).join(', ');
+  return value
+    .map((item) => inline(item, guard))
+    .filter(Boolean)
+    .join(', ');
 }
 
 function masked({ text, kind }: Block, guard: Guard): string {

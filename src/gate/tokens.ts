@@ -3,55 +3,67 @@ export const REPLY_TOKENS = 8000;
 /** What a tool may spend on content, leaving room for labels and notes. */
 export const CONTENT_TOKENS = 7400;
 
-const MARK = 5;
-const [NEWLINE, LETTER] = [0x0a, 0x61];
+/** Kinds of character, as rows and columns of COST. */
+const [NEWLINE, MARK, ALPHABET, SYMBOL, SURROGATE, OTHER] = [4, 5, 6, 7, 8, 9];
 
-const KIND = Uint8Array.from({ length: 128 }, (_, code) => {
-  const kind = [/[a-z]/, /[A-Z]/, /\d/, /[ \t]/, /[\r\n]/].findIndex((set) =>
-    set.test(String.fromCharCode(code)),
-  );
-  return kind === -1 ? MARK : kind;
-});
+const KIND = new Uint8Array(0x10000)
+  .fill(OTHER)
+  .fill(ALPHABET, 0, 0x800)
+  // Arrows, box drawing and other symbols, which test runners print by the thousand.
+  .fill(SYMBOL, 0x2190, 0x2c00)
+  .fill(SURROGATE, 0xd800, 0xe000);
+for (let code = 0; code < 128; code++) {
+  const character = String.fromCharCode(code);
+  const kind = [/[a-z]/, /[A-Z]/, /\d/, /[ \t]/, /[\r\n]/].findIndex((set) => set.test(character));
+  KIND[code] = kind === -1 ? MARK : kind;
+}
 
 // Hundredths of a token for a character (column) after another (row), fitted to the o200k tokenizer.
 // oxfmt-ignore
 const COST = Uint8Array.from([
-  // a    A    0    _   \n    .
-     5, 130, 150,   0, 100,  85, // a
-    20,  45, 130,   0, 100,  85, // A
-   130, 130,  36,  20, 100, 100, // 0
-    85,  95, 200,  20,  60, 100, // _
-   100, 100, 100,  60,  10, 100, // \n
-    45,  70, 100,   0,  20,  35, // .
+  // a    A    0    _   \n    .   é    →   😀  字
+     5, 130, 150,   0, 100,  85, 45, 230, 130, 95, // a
+    20,  45, 130,   0, 100,  85, 45, 230, 130, 95, // A
+   130, 130,  36,  20, 100, 100, 45, 230, 130, 95, // 0
+    85,  95, 200,  20,  60, 100, 45, 230, 130, 95, // _
+   100, 100, 100,  60,  10, 100, 45, 230, 130, 95, // \n
+    45,  70, 100,   0,  20,  35, 45, 230, 130, 95, // .
+     5, 130, 150,   0, 100,  85, 45, 230, 130, 95, // é
+     5, 130, 150,   0, 100,  85, 45, 230, 130, 95, // →
+     5, 130, 150,   0, 100,  85, 45, 230, 130, 95, // 😀
+     5, 130, 150,   0, 100,  85, 45, 230, 130, 95, // 字
 ]);
-
-/** The same by the two characters' codes, since one lookup is twice as fast as two. */
-const PAIR_COST = new Uint8Array(128 * 128);
-for (let pair = 0; pair < PAIR_COST.length; pair++)
-  PAIR_COST[pair] = COST[KIND[pair >> 7]! * 6 + KIND[pair & 127]!]!;
 
 const MOST_PER_CHARACTER = 2.3;
 
-function costOutsideAscii(code: number): number {
-  if (code < 0x800) return 45;
-  // Arrows, box drawing and other symbols, which test runners print by the thousand.
-  if (code >= 0x2190 && code < 0x2c00) return 230;
-  return code >= 0xd800 && code < 0xe000 ? 130 : 95;
+/** A copy of a piece of text. A loop over it that has no early exit is three times as fast as one over the string. */
+const CODES = new Uint16Array(2048);
+const CODE_BYTES = Buffer.from(CODES.buffer);
+
+function costBetween(text: string, from: number, to: number): number {
+  // In the bundle a module's constant is a variable, which a loop would look up at every turn.
+  const [codes, kinds, costs, columns] = [CODES, KIND, COST, OTHER + 1];
+  CODE_BYTES.write(text.slice(from, to), 'utf16le');
+  let total = 0;
+  let previous = from === 0 ? NEWLINE : kinds[text.charCodeAt(from - 1)]!;
+  for (let index = 0; index < to - from; index++) {
+    const kind = kinds[codes[index]!]!;
+    total = (total + costs[previous * columns + kind]!) | 0;
+    previous = kind;
+  }
+  return total;
 }
 
 /** How much of `text` fits in `budget` tokens, and what that costs. A real tokenizer is a hundred times slower. */
 export function measure(text: string, budget = Infinity): { length: number; tokens: number } {
-  // A small integer keeps the loop out of floating point.
-  const limit = Math.min(budget * 100, 2 ** 30) | 0;
   let total = 0;
-  let previous = NEWLINE;
   let length = 0;
-  for (; length < text.length; length++) {
-    const code = text.charCodeAt(length);
-    const next = total + (code < 128 ? PAIR_COST[(previous << 7) | code]! : costOutsideAscii(code));
-    if (next > limit) break;
-    total = next;
-    previous = code < 128 ? code : LETTER;
+  for (let step = CODES.length; step > 0 && length < text.length;) {
+    const end = Math.min(length + step, text.length);
+    const next = total + costBetween(text, length, end);
+    // A piece that does not fit is halved, down to the character.
+    if (next > budget * 100) step = (end - length) >> 1;
+    else [total, length] = [next, end];
   }
   return { length, tokens: Math.ceil(total / 100) };
 }

@@ -41,7 +41,7 @@ function nextPosition({ headers }: NetResponse, parameter: string, isEmpty: bool
     return headers['x-next-page'] || undefined;
   // A Link header alone may be sent with every page, however far past the end.
   const link = isEmpty ? undefined : /<([^<>]*)>;\s*rel="next"/.exec(headers.link ?? '')?.[1];
-  return URL.parse(link ?? '')?.searchParams.get(parameter) ?? undefined;
+  return link ? (URL.parse(link)?.searchParams.get(parameter) ?? undefined) : undefined;
 }
 
 /** The part of GitLab's API below one prefix: pages, streams and what gitbeaker lacks or gets wrong. */

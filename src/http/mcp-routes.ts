@@ -39,10 +39,11 @@ function refusalStatus(
   return status;
 }
 
+const REFUSED_TYPE = /(?:^|,)[^,]*q=0(?:\.0*)?\s*(?=,|$)/g;
+
 /** Clients send either type alone, a wildcard or nothing. */
 function acceptedBy({ headers: { accept = '*/*' } }: FastifyRequest): { json: boolean; events: boolean } {
-  const types = accept.toLowerCase().split(',');
-  const wanted = types.filter((type) => !/q=0(?:\.0*)?$/.test(type.trim())).join();
+  const wanted = accept.toLowerCase().replace(REFUSED_TYPE, '');
   const events = wanted.includes('text/event-stream');
   return { events, json: !events || wanted.includes('application/json') };
 }

@@ -71,7 +71,7 @@ export const readFiles = projectTool({
     // Each reply names its commit, so the ref is looked up only if a push came between them.
     let read = await readAll(given);
     const named = given ?? defaultRef(project);
-    const commits = new Set(read.flatMap((file) => (file ? [file.commit] : [])));
+    const commits = new Set(read.filter((file) => !!file).map((file) => file.commit));
     let [commit] = commits;
     if (commit === undefined || commits.size > 1) {
       commit = (await resolveCommit(project, named)).id;
