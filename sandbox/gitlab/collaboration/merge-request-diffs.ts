@@ -2,6 +2,7 @@ import { commitEntity } from '../entities/commits.ts';
 import { type FileDiff, limitDiff } from '../git/diff.ts';
 import { log } from '../git/history.ts';
 import type { Call, Json } from '../http/call.ts';
+import { found } from '../http/errors.ts';
 import { paginate } from '../http/paging.ts';
 import type { Router } from '../http/router.ts';
 import { mergeRequestDetail, storedDiff } from './merge-request-entity.ts';
@@ -77,4 +78,16 @@ export function diffRoutes(api: Router): void {
       ),
     ),
   );
+  // The server never asks for this, but `glab mr diff` does.
+  route('versions/:version_id', async (call, request) => {
+    const version = found(
+      request.versions.find(({ id }) => id === call.params.integer('version_id')),
+      'Version',
+    );
+    return {
+      ...(await versionEntity(request, version)),
+      commits: await commitsOf(call, request, version),
+      diffs: present(call, (await storedDiff(request, version)).files),
+    };
+  });
 }
