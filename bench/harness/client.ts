@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { Pool } from 'undici';
 import type { Program } from './process.ts';
@@ -9,7 +10,7 @@ export type Args = Record<string, unknown>;
 export type ToolCall = [tool: string, args: Args];
 export type Headers = Record<string, string>;
 
-interface Answer {
+export interface Answer {
   id?: number;
   result?: { content?: { text?: string }[]; isError?: boolean; tools?: Args[] };
   error?: { message: string };
@@ -32,7 +33,7 @@ export const HELLO = {
 export const message = (method: string, params: Args, id?: number): string =>
   JSON.stringify({ jsonrpc: '2.0', id, method, params });
 
-function outcomeOf({ result, error }: Answer): Outcome {
+export function outcomeOf({ result, error }: Answer): Outcome {
   const text = error?.message ?? result?.content?.map((part) => part.text ?? '').join('\n') ?? '';
   return { text, failed: !result || result.isError === true };
 }
@@ -102,17 +103,44 @@ export class HttpClient {
   }
 }
 
-/** Makes one call at a time over a program's standard input and output. */
-export async function stdioClient({ child, output }: Program): Promise<Call> {
-  const lines = createInterface(child.stdout!)[Symbol.asyncIterator]();
-  let id = 0;
-  async function request(method: string, params: Args): Promise<Outcome> {
-    child.stdin!.write(`${message(method, params, ++id)}\n`);
-    const line = await lines.next();
-    if (line.done) throw new Error(`The server has died:\n${output()}`);
-    return outcomeOf(JSON.parse(line.value) as Answer);
+/** A bare MCP client on a program's standard input and output. */
+export class StdioClient {
+  readonly #program: Program;
+  readonly #waiting = new Map<number | undefined, (answer: Answer) => void>();
+  readonly #died: Promise<never>;
+  #id = 0;
+
+  constructor(program: Program) {
+    this.#program = program;
+    const lines = createInterface(program.child.stdout!).on('line', (line) => {
+      const answer = JSON.parse(line) as Answer;
+      this.#waiting.get(answer.id)?.(answer);
+      this.#waiting.delete(answer.id);
+    });
+    this.#died = once(lines, 'close').then(() => {
+      throw new Error(`The server has died:\n${program.output()}`);
+    });
   }
-  textOf('initialize', await request('initialize', HELLO));
-  child.stdin!.write(`${message('notifications/initialized', {})}\n`);
-  return async (name, args) => textOf(name, await request('tools/call', { name, arguments: args }));
+
+  request(method: string, params: Args): Promise<Answer> {
+    const id = ++this.#id;
+    const answer = new Promise<Answer>((resolve) => this.#waiting.set(id, resolve));
+    this.#program.child.stdin!.write(`${message(method, params, id)}\n`);
+    return Promise.race([answer, this.#died]);
+  }
+
+  /** The handshake. Gives the server's answer. */
+  async initialize(): Promise<Answer> {
+    const answer = await this.request('initialize', HELLO);
+    textOf('initialize', outcomeOf(answer));
+    this.#program.child.stdin!.write(`${message('notifications/initialized', {})}\n`);
+    return answer;
+  }
+}
+
+export async function stdioClient(program: Program): Promise<Call> {
+  const client = new StdioClient(program);
+  await client.initialize();
+  return async (name, args) =>
+    textOf(name, outcomeOf(await client.request('tools/call', { name, arguments: args })));
 }

@@ -5,11 +5,11 @@ import { join } from 'node:path';
 
 const [PACKAGE, VERSION] = ['@zereight/mcp-gitlab', '3.5.3'];
 export const RIVAL = `${PACKAGE} ${VERSION}`;
+export const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'gitlab-mcp-bench');
 
 /** Installs the rival outside the project, once, without running its scripts. Gives its entry point. */
 export function installRival(): string {
-  const cache = process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache');
-  const folder = join(cache, 'gitlab-mcp-bench', `rival-${VERSION}`);
+  const folder = join(CACHE, `rival-${VERSION}`);
   const done = join(folder, 'installed');
   if (!existsSync(done)) {
     console.error(`Installing ${RIVAL} in ${folder}`);
