@@ -5,7 +5,6 @@ import { writeChart, writeFigures } from './harness/page.ts';
 import { type Bar, figure, type Report } from './harness/report.ts';
 import { faults } from './sections/faults.ts';
 import { jobs } from './sections/jobs.ts';
-import { login } from './sections/login.ts';
 import { modes } from './sections/modes.ts';
 import { replicas } from './sections/replicas.ts';
 import { soak } from './sections/soak.ts';
@@ -17,7 +16,7 @@ type Sections = Record<string, (lab: Lab) => Promise<Report>>;
 
 const CHARTED: Sections = { throughput, jobs, start };
 const DEFAULT: Sections = { ...CHARTED, faults, replicas };
-const ALL: Sections = { ...DEFAULT, login, modes, soak, wide };
+const ALL: Sections = { ...DEFAULT, modes, soak, wide };
 
 const flag = { type: 'boolean', default: false } as const;
 const { values: options, positionals } = parseArgs({

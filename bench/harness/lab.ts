@@ -2,10 +2,13 @@ import { generateKeyPairSync, randomBytes } from 'node:crypto';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { createToken } from '../../sandbox/gitlab/model/accounts.ts';
 import type { StandInGitLab } from '../../sandbox/gitlab/server.ts';
 import { type Sandbox, startSandbox } from '../../sandbox/sandbox.ts';
 import { GROUP, seedPeople } from '../fixtures/projects.ts';
 import { type Headers, HttpClient } from './client.ts';
+import { logIn } from './login.ts';
+import { load, times } from './measure.ts';
 import { freePort, launch, listening, type Program, ROOT, type Settings } from './process.ts';
 import { installRival } from './rival.ts';
 
@@ -21,6 +24,12 @@ export interface Server extends Program {
   side: 'ours' | 'rival';
   origin: string;
   client: HttpClient;
+}
+
+/** A GitLab user who may write in the group, and their personal access token. */
+export interface Member {
+  username: string;
+  token: string;
 }
 
 function imageFlags(): string {
@@ -73,6 +82,22 @@ export class Lab {
     return Promise.all(Array.from({ length: count }, person));
   }
 
+  async members(count: number): Promise<Member[]> {
+    const { api, instance } = this.gitlab;
+    const members: Member[] = [];
+    for (const username of times(count, (index) => `member-${index}`)) {
+      const account = { username, name: username, email: `${username}@example.com`, reset_password: true };
+      // GitLab lets only confirmed users authorize an application.
+      const { id } = await api('POST', '/users', { ...account, skip_confirmation: true });
+      await api('POST', `/groups/${GROUP}/members`, { user_id: id, access_level: 30 });
+      members.push({
+        username,
+        token: createToken(instance, instance.users.get(id)!, 'bench', ['api']).secret,
+      });
+    }
+    return members;
+  }
+
   /** A command of ours, set up as the image ships. Guardrails, the rate limit and the log keep their defaults. */
   command(args: string[], settings: Settings = {}): Program {
     const env = {
@@ -100,27 +125,46 @@ export class Lab {
     return this.#connect('ours', this.command(['serve'], { PORT: `${port}`, ...settings }), port, people);
   }
 
-  /** The rival in its fastest mode, which the `modes` section checks, with so many open sessions. */
-  async rival(sessions: number, settings: Settings = {}): Promise<Server> {
+  /** Our server as a team runs it: in `gitlab` mode, with each member logged in to GitLab through it. */
+  async oursWithLogins(members: Member[], settings: Settings = {}): Promise<Server> {
+    const { clientId, clientSecret } = this.gitlab.oauth.application;
+    const server = await this.ours([], {
+      MCP_AUTH_MODE: 'gitlab',
+      GITLAB_OAUTH_CLIENT_ID: clientId,
+      GITLAB_OAUTH_CLIENT_SECRET: clientSecret,
+      ...settings,
+    });
+    const callers: Headers[] = [];
+    await load(members.length, async (index) => {
+      callers[index] = await logIn(server.origin, this.gitlab, members[index]!.username);
+    });
+    return this.#connect('ours', server, Number(new URL(server.origin).port), callers);
+  }
+
+  /**
+   * The rival in its fastest mode, which the `modes` section checks. It has so many sessions on one shared GitLab
+   * token, or a session for each member with their own.
+   */
+  async rival(sessions: number | Member[], settings: Settings = {}): Promise<Server> {
     const [main, port] = [installRival(), await freePort()];
-    const perCaller = settings.REMOTE_AUTHORIZATION === 'true';
-    const bearer = perCaller ? this.gitlab.adminToken : randomBytes(24).toString('hex');
+    const shared = randomBytes(24).toString('hex');
+    const isShared = typeof sessions === 'number';
+    const bearers = isShared ? times(sessions, () => shared) : sessions.map(({ token }) => token);
     const program = launch(this.folder, [main], {
       ...this.#rivalSettings(),
       HOST: '127.0.0.1',
       PORT: `${port}`,
       STREAMABLE_HTTP: 'true',
-      ...(!perCaller && {
-        STREAMABLE_HTTP_AUTH_TOKEN: bearer,
-        GITLAB_PERSONAL_ACCESS_TOKEN: this.gitlab.adminToken,
-      }),
+      ...(isShared
+        ? { STREAMABLE_HTTP_AUTH_TOKEN: shared, GITLAB_PERSONAL_ACCESS_TOKEN: this.gitlab.adminToken }
+        : { REMOTE_AUTHORIZATION: 'true' }),
       // Its limit is for each client address, and cannot be set higher.
       MAX_REQUESTS_PER_MINUTE: '1000',
       MCP_TRUST_PROXY: 'true',
       ...settings,
     });
     this.#programs.push(program);
-    const callers = Array.from({ length: sessions }, (_, index) => ({
+    const callers = bearers.map((bearer, index) => ({
       authorization: `Bearer ${bearer}`,
       'x-forwarded-for': `127.1.${index >> 8}.${index & 255}`,
     }));

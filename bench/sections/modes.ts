@@ -8,23 +8,28 @@ import { type Report, spread, table } from '../harness/report.ts';
 /** Shows that the rival's mode in the other sections is its fastest. */
 export async function modes(lab: Lab): Promise<Report> {
   const [, , issue] = await seedReads(lab.gitlab);
+  const members = await lab.members(200);
   const choices: Record<string, Settings> = {
-    'As measured: sessions, one bearer, no log, default toolsets': {},
+    'As measured: sessions, no log, default toolsets': {},
     'Its default log': { LOG_LEVEL: 'info', LOG_FORMAT: 'pretty' },
     'All toolsets': { GITLAB_TOOLSETS: 'all' },
     'One toolset': { GITLAB_TOOLSETS: 'issues' },
-    "Sessions with the caller's GitLab token": { REMOTE_AUTHORIZATION: 'true' },
     Stateless: {
-      REMOTE_AUTHORIZATION: 'true',
       OAUTH_STATELESS_MODE: 'true',
       OAUTH_STATELESS_SECRET: randomBytes(32).toString('base64url'),
     },
   };
-  const servers = await Promise.all(Object.values(choices).map((settings) => lab.rival(200, settings)));
+  const servers = await Promise.all([
+    ...Object.values(choices).map((settings) => lab.rival(members, settings)),
+    lab.rival(members.length),
+  ]);
   const micros = await cpuUnderLoad(
     servers.map((server) => ({ programs: [server], work: () => issue.rival(server.client.call) })),
     lab.quick,
   );
-  const rows = Object.keys(choices).map((name, index) => [name, spread(micros[index]!)]);
+  const rows = [...Object.keys(choices), 'One shared GitLab token'].map((name, index) => [
+    name,
+    spread(micros[index]!),
+  ]);
   return { markdown: table(["The rival's mode", 'µs of CPU to read an issue'], rows) };
 }

@@ -1,43 +1,67 @@
 import { seedReads } from '../fixtures/reads.ts';
-import type { Lab } from '../harness/lab.ts';
-import { cpuUnderLoad, median } from '../harness/measure.ts';
-import { type Bar, figure, type Report, spread, table, tokensIn, verdict } from '../harness/report.ts';
+import { startWrites } from '../fixtures/writes.ts';
+import type { Lab, Server } from '../harness/lab.ts';
+import { cpuUnderLoad, load, median } from '../harness/measure.ts';
+import { type Bar, figure, type Report, spread, table, verdict } from '../harness/report.ts';
 
+const PEOPLE = 1000;
+const WRITE_EVERY = 10;
+/** Whole turns of the reads and the writes, and few enough for the stand-in's log of requests. */
+const COUNTED = 120;
+
+type Work = (index: number) => Promise<unknown>;
+
+/** The server as a team runs it, against the rival with each caller's own token. */
 export async function throughput(lab: Lab): Promise<Report> {
-  const reads = await seedReads(lab.gitlab);
-  const servers = [await lab.ours(await lab.people(1000)), await lab.rival(200)];
+  const { gitlab } = lab;
+  const reads = await seedReads(gitlab);
+  const members = await lab.members(PEOPLE);
+  const servers = [await lab.oursWithLogins(members), await lab.rival(members)];
   const rows: string[][] = [];
   const bars: Bar[] = [];
-  for (const read of reads) {
-    const entrants = servers.map((server) => ({
-      programs: [server],
-      work: () => read[server.side](server.client.call),
-    }));
+
+  async function measure(
+    name: string,
+    target: number,
+    workOf: (server: Server, index: number) => Work,
+  ): Promise<void> {
+    const entrants = servers.map((server, index) => ({ programs: [server], work: workOf(server, index) }));
     const [ours = [], rival = []] = await cpuUnderLoad(entrants, lab.quick);
-    const [requests, tokens]: [number[], number[]] = [[], []];
+    const requests: number[] = [];
     for (const { work } of entrants) {
-      // Counted as under load, with the project remembered.
-      await work();
-      lab.gitlab.requests.length = 0;
-      tokens.push(tokensIn(await work()));
-      requests.push(lab.gitlab.requests.length);
+      gitlab.requests.length = 0;
+      await load(COUNTED, work);
+      requests.push(gitlab.requests.length / COUNTED);
     }
     const ratio = median(rival) / median(ours);
     rows.push([
-      read.name,
+      name,
       ...[ours, rival].map((micros) => spread(micros.map((each) => 1e6 / each))),
-      ...[[median(ours), median(rival)], requests, tokens].map((pair) => pair.map(figure).join(' / ')),
+      requests.map(figure).join(' / '),
       `${ratio.toFixed(2)}×`,
-      verdict('2×', ratio >= 2),
+      verdict(`${target}×`, ratio >= target),
     ]);
-    bars.push({
-      label: `CPU: ${read.name.toLowerCase()}`,
-      unit: 'µs',
-      ours: median(ours),
-      rival: median(rival),
-    });
+    bars.push({ label: `CPU: ${name.toLowerCase()}`, unit: 'µs', ours: median(ours), rival: median(rival) });
   }
-  const head = ['Read', 'Ours, per CPU second', 'Rival, per CPU second'];
-  const pairs = ['µs', 'GitLab requests', 'Reply tokens'].map((name) => `${name}, ours / rival`);
-  return { markdown: table([...head, ...pairs, 'Ratio', 'Target'], rows), bars };
+
+  for (const read of reads)
+    await measure(read.name, 3, (server) => () => read[server.side](server.client.call));
+
+  const writes = await Promise.all(servers.map((server) => startWrites(gitlab, server)));
+  await measure('The mix, with one write in ten', 2, ({ side, client }, entrant) => {
+    let turn = 0;
+    return (index) =>
+      index % WRITE_EVERY ? reads[turn++ % reads.length]![side](client.call) : writes[entrant]!.next();
+  });
+  for (const { verify } of writes) await verify();
+
+  const head = [
+    'Work',
+    'Ours, per CPU second',
+    'Rival, per CPU second',
+    'GitLab requests',
+    'Ratio',
+    'Target',
+  ];
+  return { markdown: table(head, rows), bars };
 }
