@@ -7,7 +7,7 @@ import { labelRoutes } from './labels.ts';
 import { approvalRoutes } from './approvals.ts';
 import { diffRoutes } from './merge-request-diffs.ts';
 import { relationRoutes } from './merge-request-relations.ts';
-import { findMergeRequest, mergeRequestRoutes } from './merge-requests.ts';
+import { findMergeRequest, MERGE_REQUEST, mergeRequestRoutes } from './merge-requests.ts';
 import { mergeRoutes } from './merging.ts';
 import { suggestionRoutes } from './suggestions.ts';
 import { templateRoutes } from './templates.ts';
@@ -15,6 +15,7 @@ import { iterationRoutes } from './iterations.ts';
 import { timeTrackingRoutes } from './time-tracking.ts';
 import { workItemOperations } from './work-items.ts';
 import { todoRoutes } from './todos.ts';
+import { milestoneItemRoutes } from './milestone-items.ts';
 import { milestoneRoutes } from './milestones.ts';
 import { noteRoutes, noteSearch } from './notes.ts';
 import { uploadRoutes } from './uploads.ts';
@@ -22,6 +23,7 @@ import { uploadRoutes } from './uploads.ts';
 export const COLLABORATION_AREAS: readonly ((api: Router, gitlab: Instance) => void)[] = [
   labelRoutes,
   milestoneRoutes,
+  milestoneItemRoutes,
   issueRoutes,
   issueLinkRoutes,
   iterationRoutes,
@@ -29,13 +31,13 @@ export const COLLABORATION_AREAS: readonly ((api: Router, gitlab: Instance) => v
   (api) => timeTrackingRoutes(api, '/projects/:id/issues/:issue_iid', findIssue),
   (api, gitlab) => noteRoutes(api, gitlab, '/projects/:id/issues/:issue_iid', findIssue),
   mergeRequestRoutes,
+  (api) => timeTrackingRoutes(api, MERGE_REQUEST, findMergeRequest),
   diffRoutes,
   relationRoutes,
   approvalRoutes,
   mergeRoutes,
   suggestionRoutes,
-  (api, gitlab) =>
-    noteRoutes(api, gitlab, '/projects/:id/merge_requests/:merge_request_iid', findMergeRequest),
+  (api, gitlab) => noteRoutes(api, gitlab, MERGE_REQUEST, findMergeRequest),
   noteSearch,
   todoRoutes,
   eventRoutes,

@@ -5,8 +5,8 @@ import { found } from '../http/errors.ts';
 import { pageWindow, setPageHeaders, sortBy } from '../http/paging.ts';
 import type { Router } from '../http/router.ts';
 import { type Instance, now } from '../model/instance.ts';
-import { visibleProjects } from '../model/lookups.ts';
-import { canReadCode } from '../model/permissions.ts';
+import { findProject, visibleProjects } from '../model/lookups.ts';
+import { canReadCode, memberLevel, signedIn } from '../model/permissions.ts';
 import type { Project, RefUpdate, User } from '../model/types.ts';
 import { canRead, canReadNote, type Issuable, issuesOf, mergeRequestsOf } from './records.ts';
 
@@ -14,9 +14,18 @@ interface Event {
   author: User;
   project: Project;
   at: string;
+  /** As the parameters `action` and `target_type` name them. */
+  action: string;
+  target?: string;
   isVisible: boolean;
   fields: () => Json | Promise<Json>;
 }
+
+const ACTIONS: Record<string, string> = {
+  opened: 'created',
+  accepted: 'merged',
+  'commented on': 'commented',
+};
 
 const pushes = (): (RefUpdate & { at: string })[] => [];
 
@@ -27,6 +36,8 @@ function eventsOn({ user, gitlab }: Call, item: Issuable): Event[] {
     author,
     project,
     at,
+    action: ACTIONS[action] ?? action,
+    target: ((more.target_type as string | undefined) ?? kind).replaceAll(/\B(?=[A-Z])/g, '_').toLowerCase(),
     isVisible: isVisible && canRead(user, item),
     fields: () => ({
       action_name: action,
@@ -88,25 +99,34 @@ async function pushFields({ project, ref, before, after }: RefUpdate): Promise<J
   };
 }
 
-function listEvents(call: Call): Promise<Json[]> {
+function listEvents(call: Call, projects: Project[], author?: User): Promise<Json[]> {
   const { gitlab, params, user } = call;
-  const author = found(gitlab.user(params.required('id')), 'User');
   // Both are days, and neither is included.
   const [after = '', before = '9999'] = ['after', 'before'].map((end) =>
     params.date(end)?.toISOString().slice(0, 10),
   );
-  const events = visibleProjects(call)
-    .flatMap((project) => [
-      ...project.state.of(pushes).map((push): Event => ({
-        author: push.user,
-        project,
-        at: push.at,
-        isVisible: canReadCode(user, project),
-        fields: () => pushFields(push),
-      })),
-      ...[...issuesOf(project), ...mergeRequestsOf(project)].flatMap((item) => eventsOn(call, item)),
-    ])
-    .filter(({ author: by, at }) => by === author && at.slice(0, 10) > after && at.slice(0, 10) < before);
+  const all = [...gitlab.projects.values()].flatMap((project) => [
+    ...project.state.of(pushes).map((push): Event => ({
+      author: push.user,
+      project,
+      at: push.at,
+      action: 'pushed',
+      isVisible: canReadCode(user, project),
+      fields: () => pushFields(push),
+    })),
+    ...[...issuesOf(project), ...mergeRequestsOf(project)].flatMap((item) => eventsOn(call, item)),
+  ]);
+  const events = sortBy(all, ({ at }) => at)
+    .map((event, index) => ({ ...event, id: index + 1 }))
+    .filter(
+      ({ author: by, project, at, action, target }) =>
+        projects.includes(project) &&
+        (author ?? by) === by &&
+        (params.string('action') ?? action) === action &&
+        (params.string('target_type') ?? target) === target &&
+        at.slice(0, 10) > after &&
+        at.slice(0, 10) < before,
+    );
   const { page, size, offset } = pageWindow(call);
   setPageHeaders(call, page, size, offset + size < events.length, events.length);
   // What the caller may not read is dropped after the page is cut.
@@ -114,18 +134,31 @@ function listEvents(call: Call): Promise<Json[]> {
     .slice(offset, offset + size)
     .filter(({ isVisible }) => isVisible);
   return Promise.all(
-    shown.map(async ({ project, at, fields }) => ({
+    shown.map(async ({ id, author: by, project, at, fields }) => ({
+      id,
       project_id: project.id,
       ...(await fields()),
       created_at: at,
-      author_id: author.id,
-      author: userBasic(gitlab, author),
-      author_username: author.username,
+      author_id: by.id,
+      author: userBasic(gitlab, by),
+      author_username: by.username,
     })),
   );
 }
 
 export function eventRoutes(api: Router, gitlab: Instance): void {
   gitlab.refListeners.push((update) => update.project.state.of(pushes).push({ ...update, at: now() }));
-  api.get('/users/:id/events', listEvents);
+  api.get('/users/:id/events', (call) =>
+    listEvents(call, visibleProjects(call), found(gitlab.user(call.params.required('id')), 'User')),
+  );
+  api.get('/projects/:id/events', (call) => listEvents(call, [findProject(call)]));
+  api.get('/events', (call) => {
+    const [user, visible] = [signedIn(call), visibleProjects(call)];
+    return call.params.string('scope') === 'all'
+      ? listEvents(
+          call,
+          visible.filter((project) => memberLevel(user, project) > 0),
+        )
+      : listEvents(call, visible, user);
+  });
 }

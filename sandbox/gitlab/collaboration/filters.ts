@@ -1,6 +1,6 @@
 import { isAtLeast } from '../delivery/edition.ts';
 import type { Call } from '../http/call.ts';
-import { matchesSearch, paginate, sortBy } from '../http/paging.ts';
+import { isInPeriod, matchesSearch, paginate, sortBy } from '../http/paging.ts';
 import type { Params } from '../http/params.ts';
 import { now } from '../model/instance.ts';
 import { signedIn } from '../model/permissions.ts';
@@ -68,6 +68,12 @@ const FILTERS: Record<string, Filter> = {
       [...item.approvals.keys()].map((user) => user.id),
       id,
     ),
+  approved_by_usernames: (item, name) =>
+    item.kind !== 'Issue' &&
+    holds(
+      [...item.approvals.keys()].map((user) => user.username),
+      name,
+    ),
   milestone: byMilestone,
   milestone_id: byMilestone,
   confidential: (item, value) => item.kind === 'Issue' && `${item.confidential}` === value,
@@ -80,7 +86,7 @@ const FILTERS: Record<string, Filter> = {
   wip: byDraft,
   draft: byDraft,
 };
-const LIST_FILTERS = new Set(['labels', 'assignee_username', 'approved_by_ids']);
+const LIST_FILTERS = new Set(['labels', 'assignee_username', 'approved_by_ids', 'approved_by_usernames']);
 
 function conditions(params: Params | undefined): ((item: Issuable) => boolean)[] {
   return Object.entries(FILTERS).flatMap(([name, filter]) => {
@@ -106,7 +112,14 @@ const ISSUE_ORDERS = [
   'weight',
 ];
 
-const SORT_KEYS: Record<string, (item: Issuable) => string> = {
+const LAST = Number.MAX_SAFE_INTEGER;
+
+export const byLabelPriority = ({ labels }: Issuable): number =>
+  Math.min(LAST, ...labels.map(({ priority }) => priority ?? LAST));
+
+const SORT_KEYS: Record<string, (item: Issuable) => string | number> = {
+  label_priority: byLabelPriority,
+  milestone_due: (item) => item.milestone?.dueDate ?? '9999',
   updated_at: (item) => item.updatedAt,
   title: (item) => item.title.toLowerCase(),
   due_date: (item) => (item.kind === 'Issue' && item.dueDate) || '9999',
@@ -137,13 +150,6 @@ export function select<T extends Issuable>(
     params.string('search'),
     params.list('in') ?? ['title', 'description'],
   ];
-  const period = (name: string): ((time: string) => boolean) => {
-    const [from = '', to = '9999'] = ['after', 'before'].map((end) =>
-      params.date(`${name}_${end}`)?.toISOString(),
-    );
-    return (time) => time >= from && time <= to;
-  };
-  const [created, updated] = [period('created'), period('updated')];
   const withArchived =
     call.request.path.startsWith('/projects/') ||
     // The instance's list of merge requests has no such parameter before 19.
@@ -155,8 +161,8 @@ export function select<T extends Issuable>(
       (withArchived || !item.project.archived) &&
       (iids?.includes(`${item.iid}`) ?? true) &&
       inScope(call, item, scope) &&
-      created(item.createdAt) &&
-      updated(item.updatedAt) &&
+      isInPeriod(params, 'created', item.createdAt) &&
+      isInPeriod(params, 'updated', item.updatedAt) &&
       wanted.every((test) => test(item)) &&
       !unwanted.some((test) => test(item)) &&
       matchesSearch(

@@ -57,6 +57,12 @@ function createLink(call: Call): Json {
   return linkEntity(call, link, issue);
 }
 
+const findLink = ({ params }: Call, issue: Issue): IssueLink =>
+  found(
+    issue.links.find(({ id }) => id === params.integer('link_id')),
+    'Issue Link',
+  );
+
 export function issueLinkRoutes(api: Router): void {
   const base = '/projects/:id/issues/:issue_iid/links';
   api.post(base, createLink);
@@ -72,13 +78,15 @@ export function issueLinkRoutes(api: Router): void {
         link_updated_at: link.createdAt,
       }));
   });
+  api.get(`${base}/:link_id`, (call) => {
+    const link = findLink(call, findIssue(call));
+    for (const end of [link.source, link.target]) readable(call, end);
+    return linkEntity(call, link, link.source);
+  });
   api.delete(`${base}/:link_id`, (call) => {
     const issue = findIssue(call);
     requireWrite(call, issue.project, ROLE.guest);
-    const link = found(
-      issue.links.find(({ id }) => id === call.params.integer('link_id')),
-      'Issue Link',
-    );
+    const link = findLink(call, issue);
     for (const end of [link.source, link.target]) end.links = end.links.filter((kept) => kept !== link);
     return linkEntity(call, link, issue);
   });

@@ -119,6 +119,16 @@ function updateLabel(call: Call, place: Place): Json {
   return labelEntity(call, place, label);
 }
 
+function deleteLabel(call: Call, place: Place): void {
+  const own = place.state.of(labels);
+  const label = findLabel(call, own);
+  requirePlanner(call, place);
+  own.splice(own.indexOf(label), 1);
+  for (const project of call.gitlab.projects.values())
+    for (const item of [...issuesOf(project), ...mergeRequestsOf(project)])
+      item.labels = item.labels.filter((kept) => kept !== label);
+}
+
 export function labelRoutes(api: Router): void {
   for (const [prefix, find] of PLACES) {
     const base = `${prefix}/labels`;
@@ -152,6 +162,7 @@ export function labelRoutes(api: Router): void {
         addLabel(call.gitlab, place, { name, ...readFields(call, place, name) }),
       );
     });
+    api.delete(`${base}/:label_id`, (call) => deleteLabel(call, find(call)));
     for (const path of [base, `${base}/:label_id`]) api.put(path, (call) => updateLabel(call, find(call)));
   }
 }

@@ -22,6 +22,12 @@ function present({ params }: Call, files: FileDiff[]): FileDiff[] {
 
 const collapsed = (files: FileDiff[]): FileDiff[] => limitDiff(files, { collapse: true }).files;
 
+async function patchId({ project }: MergeRequest, { base, head }: DiffVersion): Promise<string | null> {
+  const { repository } = project;
+  const input = await repository.read(['diff', '--full-index', base, head], (patch) => patch);
+  return (await repository.run(['patch-id', '--stable'], { input })).toString().slice(0, 40) || null;
+}
+
 async function versionEntity(request: MergeRequest, version: DiffVersion): Promise<Json> {
   const { files, overflow, size } = await storedDiff(request, version);
   const state = overflow ? 'overflow' : 'collected';
@@ -34,7 +40,7 @@ async function versionEntity(request: MergeRequest, version: DiffVersion): Promi
     merge_request_id: request.id,
     state: files.length === 0 ? 'empty' : state,
     real_size: size,
-    patch_id_sha: null,
+    patch_id_sha: await patchId(request, version),
   };
 }
 

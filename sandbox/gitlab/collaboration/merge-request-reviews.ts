@@ -5,17 +5,13 @@ import type { Router } from '../http/router.ts';
 import type { Instance } from '../model/instance.ts';
 import type { User } from '../model/types.ts';
 import { systemNote } from './activity.ts';
+import { draftNoteRoutes } from './draft-notes.ts';
 import { actorOf } from './issuables.ts';
 import { progressOf } from './merge-progress.ts';
-import { findMergeRequest, MERGE_REQUEST } from './merge-requests.ts';
-import { pipelineOf } from './merge-status.ts';
+import { mergeStatus, pipelineOf } from './merge-status.ts';
 import { canRead, canUpdate, type MergeRequest, mergeRequestsOf } from './records.ts';
 
-// Draft notes, and what only GraphQL tells or does.
-
-const NO_POSITION = { head_sha: null, new_path: null, position_type: 'text', old_line: null, new_line: null };
-
-const drafts = (): Json[] => [];
+// What only GraphQL tells or does.
 
 function named(call: Call, iids: string[]): MergeRequest[] {
   const project = projectAt(call);
@@ -45,26 +41,18 @@ function requestChanges(call: Call): Json {
   return { mergeRequestRequestChanges: { errors: isReviewer ? [] : ['Reviewer not found'] } };
 }
 
+/** In 18.9 the schema tells whether there are conflicts, and not in which files. */
+async function conflicts(call: Call, document: string): Promise<Json> {
+  const [unknown] = /conflict(Status|Files)/.exec(document) ?? [];
+  if (unknown) throw new GraphQLError(`Field '${unknown}' doesn't exist on type 'MergeRequest'`);
+  const [request] = named(call, [call.params.required('iid')]);
+  return { project: { mergeRequest: request ? { conflicts: (await mergeStatus(request)).broken } : null } };
+}
+
 export function reviewRoutes(api: Router, gitlab: Instance): void {
-  api.get(`${MERGE_REQUEST}/draft_notes`, (call) => {
-    const { id } = findMergeRequest(call);
-    return gitlab.state
-      .of(drafts)
-      .filter((each) => each.merge_request_id === id && each.author_id === actorOf(call).user.id);
-  });
-  // A draft's line is not checked, and its quick actions run only when it is published.
-  api.post(`${MERGE_REQUEST}/draft_notes`, (call) => {
-    const draft = {
-      id: gitlab.nextId('draft note'),
-      merge_request_id: findMergeRequest(call).id,
-      author_id: actorOf(call).user.id,
-      note: call.params.filled('note'),
-      position: { ...NO_POSITION, ...call.params.object('position')?.values },
-    };
-    gitlab.state.of(drafts).push(draft);
-    return draft;
-  });
+  draftNoteRoutes(api, gitlab);
   operationsOf(gitlab)
+    .set('getMergeRequestConflicts', conflicts)
     .set('RequestChanges', requestChanges)
     .set('MergeRequestReviewers', (call) => {
       const [request] = named(call, [call.params.required('iid')]);

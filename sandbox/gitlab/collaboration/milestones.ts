@@ -1,12 +1,12 @@
 import type { Call, Json } from '../http/call.ts';
 import { found, invalidParameter, refusal } from '../http/errors.ts';
-import { matchesSearch, paginate, sortBy } from '../http/paging.ts';
+import { isInPeriod, matchesSearch, paginate, sortBy } from '../http/paging.ts';
 import type { Router } from '../http/router.ts';
 import { type Instance, now } from '../model/instance.ts';
 import { PLACES, placesBelow, requirePlanner } from './places.ts';
 import { isProject, lineage, type Milestone, type Place } from './records.ts';
 
-const milestones = (): Milestone[] => [];
+export const milestones = (): Milestone[] => [];
 
 export const availableMilestones = (place: Place): Milestone[] =>
   lineage(place).flatMap(({ state }) => state.of(milestones));
@@ -63,6 +63,7 @@ function list(call: Call, place: Place): Json[] {
         [milestone.state, 'all'].includes(state) &&
         (params.string('title') || milestone.title) === milestone.title &&
         (params.list('iids')?.includes(`${milestone.iid}`) ?? true) &&
+        isInPeriod(params, 'updated', milestone.updatedAt) &&
         matchesSearch(params.string('search'), milestone.title, milestone.description),
     );
   return paginate(
@@ -77,7 +78,7 @@ function create(call: Call, place: Place): Json {
   const own = place.state.of(milestones);
   const milestone: Milestone = {
     id: call.gitlab.nextId('milestone'),
-    iid: own.length + 1,
+    iid: call.gitlab.nextId(`milestone ${isProject(place) ? 'project' : 'group'} ${place.id}`),
     place,
     title,
     description: null,
@@ -92,7 +93,7 @@ function create(call: Call, place: Place): Json {
   return entity;
 }
 
-const findMilestone = ({ params }: Call, place: Place): Milestone =>
+export const findMilestone = ({ params }: Call, place: Place): Milestone =>
   found(
     place.state.of(milestones).find(({ id }) => id === params.integer('milestone_id')),
     'Milestone',

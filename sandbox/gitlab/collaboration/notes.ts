@@ -5,6 +5,7 @@ import { matchesSearch, paginate, sortBy } from '../http/paging.ts';
 import type { Router } from '../http/router.ts';
 import { type Instance, now } from '../model/instance.ts';
 import { accessLevel, requireRole, requireWrite, ROLE } from '../model/permissions.ts';
+import type { User } from '../model/types.ts';
 import { addNote, announce, finishTodos, isResolvable, newDiscussion } from './activity.ts';
 import { creationTime } from './changes.ts';
 import { actorOf, userOrNull } from './issuables.ts';
@@ -86,7 +87,7 @@ function findDiscussion(call: Call, item: Issuable): Discussion {
 const invalidNote = (errors: string): Error => refusal(400, `400 Bad request - Note {${errors}}`);
 
 /** Runs the body's commands, and stores what is left of it. */
-async function post(
+export async function postNote(
   call: Call,
   item: Issuable,
   discussion: Discussion,
@@ -122,10 +123,13 @@ async function post(
   return present(note);
 }
 
+export const canResolve = (user: User, item: Issuable, { notes }: Discussion): boolean =>
+  canUpdate(user, item) || notes[0]?.author === user;
+
 function resolve(call: Call, item: Issuable, discussion: Discussion, notes: Note[]): void {
   const { user } = actorOf(call);
   call.params.required('resolved');
-  if (!canUpdate(user, item) && discussion.notes[0]?.author !== user) throw forbidden();
+  if (!canResolve(user, item, discussion)) throw forbidden();
   if (!isResolvable(item, discussion)) throw refusal(400, '400 Bad request - Discussion is not resolvable');
   for (const note of notes)
     note.resolution = call.params.boolean('resolved')
@@ -177,7 +181,7 @@ export function noteRoutes(
     const sorted = sortBy(rows, (note) => note[key], params.oneOf('sort', ['asc', 'desc']) ?? 'desc');
     return paginate(call, sorted).map((note) => noteEntity(gitlab, item, note));
   });
-  route('post', 'notes', (call, item) => post(call, item, newDiscussion(gitlab)));
+  route('post', 'notes', (call, item) => postNote(call, item, newDiscussion(gitlab)));
   for (const path of ['notes/:note_id', 'discussions/:discussion_id/notes/:note_id']) {
     route('get', path, (call, item) => noteEntity(gitlab, item, findNote(call, item)));
     route('put', path, editNote);
@@ -194,7 +198,7 @@ export function noteRoutes(
     const given = call.params.object('position');
     const position = given && item.kind === 'MergeRequest' ? await readPosition(item, given) : undefined;
     const discussion = newDiscussion(gitlab, { individual: false, position });
-    return post(call, item, discussion, () => discussionEntity(gitlab, item, discussion));
+    return postNote(call, item, discussion, () => discussionEntity(gitlab, item, discussion));
   });
   route('get', 'discussions/:discussion_id', (call, item) =>
     discussionEntity(gitlab, item, findDiscussion(call, item)),
@@ -208,7 +212,7 @@ export function noteRoutes(
     const discussion = findDiscussion(call, item);
     if (discussion.notes[0]?.system)
       throw refusal(400, '400 Bad request - Replies to system notes are not allowed.');
-    return post(call, item, discussion);
+    return postNote(call, item, discussion);
   });
 }
 

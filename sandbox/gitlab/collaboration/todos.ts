@@ -4,12 +4,13 @@ import { found } from '../http/errors.ts';
 import { paginate } from '../http/paging.ts';
 import type { Router } from '../http/router.ts';
 import { now } from '../model/instance.ts';
+import { findGroup } from '../model/lookups.ts';
 import { signedIn } from '../model/permissions.ts';
 import { type Todo, todos } from './activity.ts';
 import { issuableUrl } from './issuables.ts';
 import { issueEntity } from './issues.ts';
 import { mergeRequestDetail } from './merge-request-entity.ts';
-import { canRead } from './records.ts';
+import { canRead, lineage } from './records.ts';
 
 async function todoEntity(call: Call, todo: Todo): Promise<Json> {
   const { target, note } = todo;
@@ -53,10 +54,12 @@ export function todoRoutes(api: Router): void {
   api.get('/todos', (call) => {
     const { params } = call;
     const wantedState = params.oneOf('state', ['pending', 'done']) ?? 'pending';
+    const group = params.string('group_id') ? findGroup(call, 'group_id') : undefined;
     const rows = ownTodos(call).filter(({ state, action, author, target }) => {
       const fields = { action, author_id: author.id, project_id: target.project.id, type: target.kind };
       return (
         state === wantedState &&
+        (!group || lineage(target.project).includes(group)) &&
         Object.entries(fields).every(([name, value]) => [undefined, `${value}`].includes(params.string(name)))
       );
     });

@@ -2,7 +2,7 @@ import { userBasic } from '../entities/accounts.ts';
 import { projectSimple } from '../entities/projects.ts';
 import { type Call, type Json, Reply } from '../http/call.ts';
 import { invalidParameter, refusal } from '../http/errors.ts';
-import { matchesSearch, paginate, sortBy } from '../http/paging.ts';
+import { isInPeriod, matchesSearch, paginate, sortBy } from '../http/paging.ts';
 import type { Router } from '../http/router.ts';
 import { now } from '../model/instance.ts';
 import { requireRole, requireWrite, ROLE } from '../model/permissions.ts';
@@ -42,18 +42,28 @@ const DEPLOYMENT_STATUS: Partial<Record<Status, string>> = {
   skipped: 'skipped',
 };
 
+const DEPLOYMENT_ID_OFFSET = 4000;
+
+const statusOf = (job: Job): string => DEPLOYMENT_STATUS[job.status] ?? 'created';
+
 async function deploymentEntity(call: Call, job: Job): Promise<Json> {
   const { gitlab, project, ref, sha } = job.pipeline;
+  const { id, name, slug, external_url, created_at, updated_at } = ensureEnvironment(
+    gitlab,
+    project,
+    job.environment ?? '',
+  );
   return {
-    id: job.id + 4000,
+    id: job.id + DEPLOYMENT_ID_OFFSET,
     iid: deploymentsOf(project).indexOf(job) + 1,
     ref,
     sha,
     created_at: job.createdAt,
     updated_at: job.updatedAt,
     user: userBasic(gitlab, job.user),
+    environment: { id, name, slug, external_url, created_at, updated_at },
     deployable: await jobEntity(call, job),
-    status: DEPLOYMENT_STATUS[job.status] ?? 'created',
+    status: statusOf(job),
   };
 }
 
@@ -87,10 +97,29 @@ export function environmentRoutes(api: Router): void {
   });
 
   api.get('/projects/:id/deployments', (call) => {
-    const name = call.params.string('environment');
-    const jobs = deploymentsOf(findReadable(call)).filter(({ environment }) => !name || environment === name);
-    const sorted = sortBy(jobs, ({ id }) => id, call.params.oneOf('sort', ['asc', 'desc']) ?? 'asc');
+    const { params } = call;
+    const [name, status] = [params.string('environment'), params.string('status')];
+    const jobs = deploymentsOf(findReadable(call)).filter(
+      (job) =>
+        (!name || job.environment === name) &&
+        (!status || statusOf(job) === status) &&
+        isInPeriod(params, 'updated', job.updatedAt),
+    );
+    const byChange = /^(updated|finished)_at$/.test(params.string('order_by') ?? '');
+    const sorted = sortBy(
+      jobs,
+      (job) => (byChange ? job.updatedAt : job.id),
+      params.oneOf('sort', ['asc', 'desc']) ?? 'asc',
+    );
     return Promise.all(paginate(call, sorted).map((job) => deploymentEntity(call, job)));
+  });
+
+  api.get('/projects/:id/deployments/:deployment_id', (call) => {
+    const wanted = Number(call.params.integer('deployment_id')) - DEPLOYMENT_ID_OFFSET;
+    return deploymentEntity(
+      call,
+      existing(deploymentsOf(findReadable(call)).find(({ id }) => id === wanted)),
+    );
   });
 
   api.post(base, (call) => {

@@ -121,6 +121,15 @@ function sorted({ params }: Call, project: Project): Release[] {
   );
 }
 
+function findToChange(call: Call): { project: Project; release: Release } {
+  const project = findFeature(call, 'releases');
+  const tag = call.params.required('tag_name');
+  if (!canCreateTag(requireWrite(call, project), project, tag)) throw forbidden();
+  const release = project.state.of(releases).get(tag);
+  if (!release) throw refusal(404, 'Release does not exist');
+  return { project, release };
+}
+
 export function releaseRoutes(api: Router, gitlab: Instance): void {
   gitlab.extraFields.tag.push((project, tag) => {
     const release = project.state.of(releases).get(tag);
@@ -147,14 +156,18 @@ export function releaseRoutes(api: Router, gitlab: Instance): void {
     return releaseEntity(call, project, release);
   });
   api.post(base, createRelease);
+  api.delete(`${base}/:tag_name`, (call) => {
+    const { project, release } = findToChange(call);
+    project.state.of(releases).delete(call.params.required('tag_name'));
+    return releaseEntity(call, project, release);
+  });
   api.put(`${base}/:tag_name`, (call) => {
     const { params } = call;
-    const project = findFeature(call, 'releases');
-    const tag = params.required('tag_name');
-    if (!canCreateTag(requireWrite(call, project), project, tag)) throw forbidden();
-    const release = project.state.of(releases).get(tag);
-    if (!release) throw refusal(404, 'Release does not exist');
-    if (!params.has('name') && !params.has('description')) throw refusal(400, 'params is empty');
+    const { project, release } = findToChange(call);
+    if (!['name', 'description', 'milestones', 'released_at'].some((name) => params.has(name)))
+      throw refusal(400, 'params is empty');
+    if (params.has('milestones')) release.milestones = milestonesNamed(call, project);
+    release.releasedAt = params.date('released_at')?.toISOString() ?? release.releasedAt;
     release.name = params.string('name') ?? release.name;
     release.description = params.string('description') ?? release.description;
     return releaseEntity(call, project, release);

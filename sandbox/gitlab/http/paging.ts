@@ -50,6 +50,11 @@ export function paginateByKey<T>(
   return rows.slice(0, size);
 }
 
+/** Whether a time lies between two parameters such as `updated_after` and `updated_before`. */
+export const isInPeriod = (params: Call['params'], name: string, time: string): boolean =>
+  new Date(time) >= (params.date(`${name}_after`) ?? 0) &&
+  new Date(time) <= (params.date(`${name}_before`) ?? Infinity);
+
 export function sortBy<T>(
   rows: readonly T[],
   key: (row: T) => string | number,

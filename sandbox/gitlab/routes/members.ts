@@ -67,8 +67,9 @@ function routesFor(
     api.get(path, (call) => {
       const members = view(call);
       const ids = call.params.list('user_ids') ?? [];
+      const skipped = (path === base && call.params.list('skip_users')) || [];
       const wanted = matching(members, call.params.string('query')).filter(
-        ({ id }) => ids.length === 0 || ids.includes(String(id)),
+        ({ id }) => (ids.length === 0 || ids.includes(String(id))) && !skipped.includes(String(id)),
       );
       return paginate(call, wanted).map((user) => memberEntity(call, members, user));
     });
