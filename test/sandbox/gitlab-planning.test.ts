@@ -74,3 +74,56 @@ test("changes a release's milestones, and keeps the tag of a deleted release", a
   expect(await api('GET', 'releases')).toEqual([]);
   expect(await api('GET', 'repository/tags')).toMatchObject([{ name: 'v1' }]);
 });
+
+test("records who changed an issue's labels and state", async () => {
+  const { api } = await fresh();
+  await api('POST', 'issues', { title: 'A', labels: 'old' });
+  await api('PUT', 'issues/1', { add_labels: 'new', state_event: 'close' });
+  await api('POST', 'issues/1/notes', { body: '/unlabel ~old\n/reopen' });
+  const labels = await api('GET', 'issues/1/resource_label_events');
+  expect(labels.map(({ action, label }) => `${action} ${label.name}`)).toEqual([
+    'add old',
+    'add new',
+    'remove old',
+  ]);
+  expect(await api('GET', 'issues/1/resource_state_events')).toMatchObject([
+    { state: 'closed' },
+    { state: 'reopened' },
+  ]);
+});
+
+test('changes and deletes a variable, by scope when its key is not enough', async () => {
+  const { api } = await fresh();
+  for (const environment_scope of ['*', 'staging'])
+    await api('POST', 'variables', { key: 'A', value: '1', environment_scope });
+  await expect(api('GET', 'variables/A')).rejects.toMatchObject({ status: 409 });
+  await api('PUT', 'variables/A', { value: '2', filter: { environment_scope: 'staging' } });
+  await api('DELETE', 'variables/A?filter[environment_scope]=*');
+  expect(await api('GET', 'variables/A')).toMatchObject({ value: '2', environment_scope: 'staging' });
+});
+
+test('a deployment lists what was merged since the one before', async () => {
+  const { id, api, push } = await fresh();
+  for (const title of ['first', 'second']) {
+    await push({ [title]: title }, title);
+    const { iid } = await api('POST', 'merge_requests', {
+      title,
+      source_branch: title,
+      target_branch: 'main',
+    });
+    await api('PUT', `merge_requests/${iid}/merge`);
+    await addPipeline(gitlab, id, { jobs: [{ name: 'deploy', environment: 'production' }] });
+  }
+  const [last] = await api('GET', 'deployments?sort=desc');
+  expect(await api('GET', `deployments/${last.id}/merge_requests`)).toMatchObject([{ title: 'second' }]);
+});
+
+test('counts thumbs as votes, and sorts by them', async () => {
+  const { api } = await fresh();
+  for (const title of ['Liked', 'Newer']) await api('POST', 'issues', { title });
+  await api('POST', 'issues/1/award_emoji', { name: 'thumbsup' });
+  expect(await api('GET', 'issues?order_by=popularity')).toMatchObject([
+    { iid: 1, upvotes: 1 },
+    { upvotes: 0 },
+  ]);
+});

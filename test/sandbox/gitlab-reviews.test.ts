@@ -83,3 +83,13 @@ test('tells over GraphQL that there are conflicts, and not where', async () => {
   expect((await ask('conflicts')).data.project.mergeRequest).toEqual({ conflicts: true });
   expect((await ask('conflictFiles')).errors[0].message).toContain("'conflictFiles' doesn't exist");
 });
+
+test('tells which approval rules are met', async () => {
+  const { path } = await propose('rules');
+  await api('POST', `/projects/${id}/approval_rules`, { name: 'One', approvals_required: 1 });
+  expect((await api('GET', `${path}/approval_state`)).rules).toMatchObject([
+    { name: 'One', approved: false },
+  ]);
+  await http('POST', `${path}/approve`, {}, await member(id, 30));
+  expect((await api('GET', `${path}/approval_state`)).rules).toMatchObject([{ approved: true }]);
+});

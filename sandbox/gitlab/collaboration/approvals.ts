@@ -1,7 +1,7 @@
 import { editionOf } from '../delivery/edition.ts';
 import { userBasic } from '../entities/accounts.ts';
 import type { Call, Json } from '../http/call.ts';
-import { refusal, unauthorized } from '../http/errors.ts';
+import { ApiError, refusal, unauthorized } from '../http/errors.ts';
 import type { Router } from '../http/router.ts';
 import { type Instance, now } from '../model/instance.ts';
 import { findProject } from '../model/lookups.ts';
@@ -83,6 +83,14 @@ function unapprove(actor: Actor, request: MergeRequest): boolean {
   return true;
 }
 
+const ruleEntity = (rule: object): Json => ({
+  ...rule,
+  rule_type: 'any_approver',
+  eligible_approvers: [],
+  users: [],
+  groups: [],
+});
+
 function settingsToChange(call: Call): ReturnType<typeof approvalSettings> {
   const project = findProject(call);
   requireRole(call, project, ROLE.maintainer);
@@ -91,6 +99,16 @@ function settingsToChange(call: Call): ReturnType<typeof approvalSettings> {
 
 export function approvalRoutes(api: Router, gitlab: Instance): void {
   api.get(`${MERGE_REQUEST}/approvals`, (call) => approvalState(call, findMergeRequest(call)));
+  api.get(`${MERGE_REQUEST}/approval_state`, (call) => {
+    if (editionOf(gitlab).tier === 'community') throw new ApiError(404, { error: '404 Not Found' });
+    const { project, approvals } = findMergeRequest(call);
+    const rules = project.state.of(approvalSettings).rules.map((rule) => ({
+      ...ruleEntity(rule),
+      approved_by: [...approvals.keys()].map((user) => userBasic(gitlab, user)),
+      approved: approvals.size >= rule.approvals_required,
+    }));
+    return { approval_rules_overwritten: false, rules };
+  });
   api.post(`${MERGE_REQUEST}/approve`, async (call) => {
     const request = findMergeRequest(call);
     checkSha(call, request);
@@ -112,14 +130,7 @@ export function approvalRoutes(api: Router, gitlab: Instance): void {
       approvals_required: params.integer('approvals_required') ?? 0,
     };
     settingsToChange(call).rules.push(rule);
-    return {
-      ...rule,
-      rule_type: 'any_approver',
-      eligible_approvers: [],
-      users: [],
-      groups: [],
-      protected_branches: [],
-    };
+    return { ...ruleEntity(rule), protected_branches: [] };
   });
   api.post('/projects/:id/approvals', (call) => {
     const settings = settingsToChange(call);

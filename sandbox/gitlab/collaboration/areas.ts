@@ -9,6 +9,7 @@ import { diffRoutes } from './merge-request-diffs.ts';
 import { relationRoutes } from './merge-request-relations.ts';
 import { findMergeRequest, MERGE_REQUEST, mergeRequestRoutes } from './merge-requests.ts';
 import { mergeRoutes } from './merging.ts';
+import { resourceEventRoutes } from './resource-events.ts';
 import { suggestionRoutes } from './suggestions.ts';
 import { templateRoutes } from './templates.ts';
 import { iterationRoutes } from './iterations.ts';
@@ -30,6 +31,7 @@ export const COLLABORATION_AREAS: readonly ((api: Router, gitlab: Instance) => v
   workItemOperations,
   (api) => timeTrackingRoutes(api, '/projects/:id/issues/:issue_iid', findIssue),
   (api, gitlab) => noteRoutes(api, gitlab, '/projects/:id/issues/:issue_iid', findIssue),
+  (api) => resourceEventRoutes(api, '/projects/:id/issues/:issue_iid', findIssue),
   mergeRequestRoutes,
   (api) => timeTrackingRoutes(api, MERGE_REQUEST, findMergeRequest),
   diffRoutes,

@@ -8,6 +8,7 @@ import { type Actor, addTodo, finishTodos, systemNote } from './activity.ts';
 import { exclusive, findOrCreateLabel } from './labels.ts';
 import { availableMilestones, dayOf } from './milestones.ts';
 import { canRead, type Common, isDraft, type Issuable, type Issue, readyTitle } from './records.ts';
+import { recordState, setLabels } from './resource-events.ts';
 
 const MAX_TITLE = 255;
 
@@ -62,6 +63,7 @@ export function setState(actor: Actor, item: Issuable, event: 'close' | 'reopen'
   item.state = event === 'close' ? 'closed' : 'opened';
   item.closure = event === 'close' ? { by: actor.user, at: now() } : undefined;
   item.updatedAt = now();
+  recordState(actor, item, event === 'close' ? 'closed' : 'reopened');
   finishTodos(actor, item);
 }
 
@@ -108,10 +110,8 @@ export function applyMetadata(call: Call, actor: Actor, item: Issuable): void {
     ...(params.list('labels')?.map((name) => findOrCreateLabel(gitlab, item.project, name)) ?? item.labels),
     ...(params.list('add_labels') ?? []).map((name) => findOrCreateLabel(gitlab, item.project, name)),
   ];
-  item.labels = exclusive(
-    gitlab,
-    labels.filter(({ name }) => !params.list('remove_labels')?.includes(name)),
-  );
+  const kept = labels.filter(({ name }) => !params.list('remove_labels')?.includes(name));
+  setLabels(actor, item, exclusive(gitlab, kept));
   for (const [role, names] of [
     ['assignees', ['assignee_ids', 'assignee_id']],
     ['reviewers', ['reviewer_ids']],

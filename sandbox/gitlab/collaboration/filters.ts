@@ -5,7 +5,7 @@ import type { Params } from '../http/params.ts';
 import { now } from '../model/instance.ts';
 import { signedIn } from '../model/permissions.ts';
 import type { User } from '../model/types.ts';
-import { canRead, isDraft, type Issuable } from './records.ts';
+import { canRead, isDraft, type Issuable, votes } from './records.ts';
 
 /** Whether an item has the value that a parameter asks for. */
 type Filter = (item: Issuable, value: string) => boolean;
@@ -102,15 +102,16 @@ function inScope(call: Call, item: Issuable, scope: string): boolean {
 }
 
 const SCOPES = ['all', 'created_by_me', 'assigned_to_me', 'created-by-me', 'assigned-to-me'];
-const ISSUE_ORDERS = [
-  'due_date',
+const ORDERS = [
+  'created_at',
+  'updated_at',
+  'title',
   'priority',
   'label_priority',
   'milestone_due',
   'popularity',
-  'relative_position',
-  'weight',
 ];
+const ISSUE_ORDERS = ['due_date', 'relative_position', 'weight'];
 
 const LAST = Number.MAX_SAFE_INTEGER;
 
@@ -118,7 +119,10 @@ export const byLabelPriority = ({ labels }: Issuable): number =>
   Math.min(LAST, ...labels.map(({ priority }) => priority ?? LAST));
 
 const SORT_KEYS: Record<string, (item: Issuable) => string | number> = {
+  popularity: (item) => votes(item, 'thumbsup'),
+  weight: (item) => (item.kind === 'Issue' ? item.weight : null) ?? 0,
   label_priority: byLabelPriority,
+  priority: (item) => `${item.milestone?.dueDate ?? '9999'} ${`${byLabelPriority(item)}`.padStart(16, '0')}`,
   milestone_due: (item) => item.milestone?.dueDate ?? '9999',
   updated_at: (item) => item.updatedAt,
   title: (item) => item.title.toLowerCase(),
@@ -138,12 +142,7 @@ export function select<T extends Issuable>(
   const state =
     params.oneOf('state', ['opened', 'closed', 'all', ...(merging ? ['merged', 'locked'] : [])]) ?? 'all';
   const scope = params.oneOf('scope', merging ? [...SCOPES, 'reviews_for_me'] : SCOPES) ?? defaultScope;
-  const order = params.oneOf('order_by', [
-    'created_at',
-    'updated_at',
-    'title',
-    ...(merging ? ['merged_at'] : ISSUE_ORDERS),
-  ]);
+  const order = params.oneOf('order_by', [...ORDERS, ...(merging ? ['merged_at'] : ISSUE_ORDERS)]);
   const [wanted, unwanted] = [conditions(params), conditions(params.object('not'))];
   const [iids, search, searched] = [
     params.list('iids'),

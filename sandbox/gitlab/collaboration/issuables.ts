@@ -10,7 +10,7 @@ import { applyMetadata, setState, setTitle } from './changes.ts';
 import { labelBasic } from './labels.ts';
 import { milestoneEntity } from './milestones.ts';
 import { commandsToRun, extractCommands, runCommands } from './quick-actions.ts';
-import { canAdminister, canUpdate, type Issuable, reference } from './records.ts';
+import { canAdminister, canUpdate, type Issuable, reference, votes } from './records.ts';
 import { timeStats } from './time-tracking.ts';
 
 const MAX_DESCRIPTION = 2 ** 20;
@@ -62,8 +62,8 @@ export function issuableEntity({ gitlab, params, request }: Call, item: Issuable
     assignees: item.assignees.map((user) => userBasic(gitlab, user)),
     assignee: userOrNull(gitlab, item.assignees[0]),
     user_notes_count: item.notes.filter((note) => !note.system).length,
-    upvotes: 0,
-    downvotes: 0,
+    upvotes: votes(item, 'thumbsup'),
+    downvotes: votes(item, 'thumbsdown'),
     discussion_locked: item.locked,
     web_url: issuableUrl(gitlab, item),
     references: {

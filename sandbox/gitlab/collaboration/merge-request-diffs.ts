@@ -24,8 +24,10 @@ const collapsed = (files: FileDiff[]): FileDiff[] => limitDiff(files, { collapse
 
 async function patchId({ project }: MergeRequest, { base, head }: DiffVersion): Promise<string | null> {
   const { repository } = project;
-  const input = await repository.read(['diff', '--full-index', base, head], (patch) => patch);
-  return (await repository.run(['patch-id', '--stable'], { input })).toString().slice(0, 40) || null;
+  const output = await repository.read(['diff', '--full-index', base, head], (input) =>
+    repository.run(['patch-id', '--stable'], { input }),
+  );
+  return output.toString().slice(0, 40) || null;
 }
 
 async function versionEntity(request: MergeRequest, version: DiffVersion): Promise<Json> {

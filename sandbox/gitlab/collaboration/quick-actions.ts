@@ -7,6 +7,7 @@ import { setConfidential, setPeople, setState, setTitle } from './changes.ts';
 import { availableLabels, exclusive } from './labels.ts';
 import { availableMilestones } from './milestones.ts';
 import { canAdminister, canUpdate, isDraft, type Issuable, type Label, readyTitle } from './records.ts';
+import { setLabels } from './resource-events.ts';
 
 /** Returns what it did, or something false if it does not apply here. */
 type QuickAction = (actor: Actor, item: Issuable, argument: string) => Outcome | Promise<Outcome>;
@@ -86,17 +87,15 @@ export const quickActions = (): Map<string, QuickAction> =>
           item.kind === 'MergeRequest' &&
           setPeople(actor, item, 'reviewers', [...item.reviewers, ...peopleIn(actor, names)]),
       ),
-      label: action(
-        canAdminister,
-        'Added labels.',
-        ({ gitlab }, item, names) =>
-          (item.labels = exclusive(gitlab, [...item.labels, ...labelsIn(item, names)])),
+      label: action(canAdminister, 'Added labels.', (actor, item, names) =>
+        setLabels(actor, item, exclusive(actor.gitlab, [...item.labels, ...labelsIn(item, names)])),
       ),
-      unlabel: action(
-        canAdminister,
-        'Removed labels.',
-        (_actor, item, names) =>
-          (item.labels = item.labels.filter((label) => names && !labelsIn(item, names).includes(label))),
+      unlabel: action(canAdminister, 'Removed labels.', (actor, item, names) =>
+        setLabels(
+          actor,
+          item,
+          item.labels.filter((label) => names && !labelsIn(item, names).includes(label)),
+        ),
       ),
       milestone: action(
         canAdminister,

@@ -5,26 +5,15 @@ import { paginate } from '../http/paging.ts';
 import type { Router } from '../http/router.ts';
 import { type Instance, now } from '../model/instance.ts';
 import { signedIn } from '../model/permissions.ts';
-import type { User } from '../model/types.ts';
 import { finishTodos } from './activity.ts';
 import { actorOf } from './issuables.ts';
 import { findIssue } from './issues.ts';
 import { findMergeRequest } from './merge-requests.ts';
-import { canReadNote, type Issuable, type Note } from './records.ts';
-
-interface Reaction {
-  id: number;
-  name: string;
-  user: User;
-  createdAt: string;
-  on: Issuable | Note;
-}
+import { canReadNote, type Issuable, type Note, type Reaction, reactions } from './records.ts';
 
 /** A few of GitLab's emoji, and of the aliases that it stores under another name. */
 const EMOJI = ['thumbsup', 'thumbsdown', 'tada', 'heart', 'eyes', 'rocket', 'white_check_mark', 'laughing'];
 const ALIASES = new Map(Object.entries({ '+1': 'thumbsup', '-1': 'thumbsdown', satisfied: 'laughing' }));
-
-const reactions = (): Set<Reaction> => new Set();
 
 const reactionEntity = (gitlab: Instance, { id, name, user, createdAt, on }: Reaction): Json => ({
   id,

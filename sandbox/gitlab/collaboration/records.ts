@@ -171,6 +171,19 @@ export interface MergeRequest extends Common {
 
 export type Issuable = Issue | MergeRequest;
 
+export interface Reaction {
+  id: number;
+  name: string;
+  user: User;
+  createdAt: string;
+  on: Issuable | Note;
+}
+
+export const reactions = (): Set<Reaction> => new Set();
+
+export const votes = (item: Issuable, emoji: 'thumbsup' | 'thumbsdown'): number =>
+  [...item.project.state.of(reactions)].filter(({ on, name }) => on === item && name === emoji).length;
+
 export const issues = (): Map<number, Issue> => new Map();
 export const mergeRequests = (): Map<number, MergeRequest> => new Map();
 

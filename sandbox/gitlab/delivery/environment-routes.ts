@@ -1,5 +1,9 @@
+import { selectPage } from '../collaboration/filters.ts';
+import { mergeRequestList } from '../collaboration/merge-request-entity.ts';
+import { type MergeRequest, mergeRequestsOf } from '../collaboration/records.ts';
 import { userBasic } from '../entities/accounts.ts';
 import { projectSimple } from '../entities/projects.ts';
+import { log } from '../git/history.ts';
 import { type Call, type Json, Reply } from '../http/call.ts';
 import { invalidParameter, refusal } from '../http/errors.ts';
 import { isInPeriod, matchesSearch, paginate, sortBy } from '../http/paging.ts';
@@ -67,6 +71,25 @@ async function deploymentEntity(call: Call, job: Job): Promise<Json> {
   };
 }
 
+function findDeployment(call: Call): Job {
+  const wanted = Number(call.params.integer('deployment_id')) - DEPLOYMENT_ID_OFFSET;
+  return existing(deploymentsOf(findReadable(call)).find(({ id }) => id === wanted));
+}
+
+/** The merge requests that a successful deployment brought since the one before it. */
+async function shippedBy(job: Job): Promise<MergeRequest[]> {
+  if (job.status !== 'success') return [];
+  const { project, sha } = job.pipeline;
+  const previous = deploymentsOf(project).findLast(
+    ({ id, environment, status }) => id < job.id && environment === job.environment && status === 'success',
+  );
+  const commits = await log(project.repository, [previous ? `${previous.pipeline.sha}..${sha}` : sha]);
+  return mergeRequestsOf(project).filter(
+    ({ merge, headSha }) =>
+      merge && commits.some(({ id }) => id === (merge.commit ?? merge.squashCommit ?? headSha)),
+  );
+}
+
 export function environmentRoutes(api: Router): void {
   const base = '/projects/:id/environments';
   // The list has no `last_deployment`.
@@ -114,12 +137,11 @@ export function environmentRoutes(api: Router): void {
     return Promise.all(paginate(call, sorted).map((job) => deploymentEntity(call, job)));
   });
 
-  api.get('/projects/:id/deployments/:deployment_id', (call) => {
-    const wanted = Number(call.params.integer('deployment_id')) - DEPLOYMENT_ID_OFFSET;
-    return deploymentEntity(
-      call,
-      existing(deploymentsOf(findReadable(call)).find(({ id }) => id === wanted)),
-    );
+  const deployment = '/projects/:id/deployments/:deployment_id';
+  api.get(deployment, (call) => deploymentEntity(call, findDeployment(call)));
+  api.get(`${deployment}/merge_requests`, async (call) => {
+    const shipped = await shippedBy(findDeployment(call));
+    return mergeRequestList(call, selectPage(call, 'MergeRequest', shipped, 'all'));
   });
 
   api.post(base, (call) => {

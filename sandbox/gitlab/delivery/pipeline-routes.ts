@@ -1,7 +1,7 @@
 import { operationsOf, projectAt } from '../graphql/operations.ts';
 import { type Call, type Json, Reply } from '../http/call.ts';
 import { forbidden, refusal } from '../http/errors.ts';
-import { paginate, sortBy } from '../http/paging.ts';
+import { isInPeriod, paginate, sortBy } from '../http/paging.ts';
 import type { Router } from '../http/router.ts';
 import type { Instance } from '../model/instance.ts';
 import { canCreateTag, isAvailable, requireRole, requireWrite, ROLE } from '../model/permissions.ts';
@@ -65,9 +65,6 @@ function listPipelines(call: Call): Json[] {
   const status = params.oneOf('status', STATUSES);
   const is = (name: string, value: string | undefined): boolean =>
     !params.string(name) || params.string(name) === value;
-  const within = (name: string, time: string): boolean =>
-    new Date(time) >= (params.date(`${name}_after`) ?? 0) &&
-    new Date(time) <= (params.date(`${name}_before`) ?? Infinity);
   const shown = pipelinesOf(findCi(call)).filter((pipeline) =>
     source ? pipeline.source === source : !isChild(pipeline),
   );
@@ -80,8 +77,8 @@ function listPipelines(call: Call): Json[] {
       is('name', pipeline.name) &&
       is('username', pipeline.user.username) &&
       !params.boolean('yaml_errors') &&
-      within('updated', pipeline.updatedAt) &&
-      within('created', pipeline.createdAt),
+      isInPeriod(params, 'updated', pipeline.updatedAt) &&
+      isInPeriod(params, 'created', pipeline.createdAt),
   );
   const order = params.oneOf('order_by', ['id', 'status', 'ref', 'updated_at', 'user_id']) ?? 'id';
   const key = (pipeline: Pipeline): string | number =>

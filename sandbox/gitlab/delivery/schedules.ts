@@ -138,9 +138,14 @@ function findOwn(call: Call): Schedule {
 
 export function scheduleRoutes(api: Router, gitlab: Instance): void {
   const base = '/projects/:id/pipeline_schedules';
-  api.get(base, (call) =>
-    paginate(call, schedulesOf(findCi(call))).map((each) => scheduleEntity(gitlab, each, signedIn(call))),
-  );
+  api.get(base, (call) => {
+    const scope = call.params.oneOf('scope', ['active', 'inactive']);
+    const rows = schedulesOf(findCi(call)).map((each) => scheduleEntity(gitlab, each, signedIn(call)));
+    return paginate(
+      call,
+      rows.filter(({ active }) => scope !== (active ? 'inactive' : 'active')),
+    );
+  });
   api.get(`${base}/:schedule_id`, (call) => detailsEntity(gitlab, findSchedule(call), call.user));
   api.post(base, async (call) => {
     const project = findCi(call);

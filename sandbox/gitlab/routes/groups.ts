@@ -98,7 +98,7 @@ export function groupRoutes(api: Router): void {
     const user = signedIn(call);
     const namespaces = [...gitlab.namespaces.values()].filter(
       (namespace) =>
-        accessLevel(user, namespace) > 0 &&
+        accessLevel(user, namespace) >= (params.boolean('owned_only') ? ROLE.owner : 1) &&
         matchesSearch(params.string('search'), namespace.name, namespace.fullPath),
     );
     return paginate(call, namespaces).map((namespace) => namespaceEntity(gitlab, namespace));

@@ -4,7 +4,7 @@ import { ApiError, found } from '../http/errors.ts';
 import { matchesSearch, paginate, paginateByKey, sortBy } from '../http/paging.ts';
 import type { Router } from '../http/router.ts';
 import { findGroup, visibleProjects } from '../model/lookups.ts';
-import { isWithin, memberLevel, ROLE } from '../model/permissions.ts';
+import { isAvailable, isWithin, memberLevel, ROLE } from '../model/permissions.ts';
 import { type Project, VISIBILITIES } from '../model/types.ts';
 
 const ORDERS: Record<string, (project: Project) => string | number> = {
@@ -24,6 +24,9 @@ function filterOf({ params, user }: Call): (project: Project) => boolean {
   const archived = params.boolean('archived');
   const visibility = params.oneOf('visibility', VISIBILITIES);
   const topics = params.list('topic') ?? [];
+  const features = (['issues', 'merge_requests'] as const).filter((name) =>
+    params.boolean(`with_${name}_enabled`),
+  );
   const after = params.integer('id_after') ?? 0;
   const before = params.integer('id_before') ?? Infinity;
   const activeAfter = params.date('last_activity_after')?.toISOString() ?? '';
@@ -35,6 +38,7 @@ function filterOf({ params, user }: Call): (project: Project) => boolean {
     project.id < before &&
     project.lastActivityAt > activeAfter &&
     (archived === undefined || project.archived === archived) &&
+    features.every((feature) => isAvailable(user, project, feature)) &&
     (!visibility || project.visibility === visibility) &&
     topics.every((topic) => project.topics.includes(topic)) &&
     (level === 0 || memberLevel(user, project) >= level) &&
