@@ -47,12 +47,12 @@ export class Lab {
     privateKeyEncoding: { type: 'pkcs8', format: 'pem' },
     publicKeyEncoding: { type: 'spki', format: 'pem' },
   });
-  readonly #sandbox: Sandbox;
+  readonly sandbox: Sandbox;
   readonly #nodeArgs: string[];
   readonly #programs: Program[] = [];
 
   constructor(sandbox: Sandbox, section: string, { quick, profile }: Options) {
-    this.#sandbox = sandbox;
+    this.sandbox = sandbox;
     this.#nodeArgs = profile ? ['--cpu-prof', `--cpu-prof-dir=${join(PROFILES, section)}`] : [];
     this.gitlab = sandbox.gitlab;
     this.quick = quick;
@@ -67,7 +67,7 @@ export class Lab {
   /** A signed access token for each of so many people. */
   people(count: number, claims: Record<string, unknown> = {}): Promise<Headers[]> {
     const person = async (_: unknown, index: number): Promise<Headers> => {
-      const token = await this.#sandbox.identity.mint({
+      const token = await this.sandbox.identity.mint({
         sub: `person-${index}`,
         name: `Person ${index}`,
         email: `person-${index}@example.com`,
@@ -101,7 +101,7 @@ export class Lab {
   /** A command of ours, set up as the image ships. Guardrails, the rate limit and the log keep their defaults. */
   command(args: string[], settings: Settings = {}): Program {
     const env = {
-      ...this.#sandbox.settings,
+      ...this.sandbox.settings,
       NODE_ENV: 'production',
       NODE_OPTIONS: imageFlags(),
       MCP_OAUTH_AUDIENCE: AUDIENCE,
@@ -207,7 +207,7 @@ export class Lab {
 
   async close(): Promise<void> {
     await Promise.all(this.#programs.map((program) => program.stop()));
-    await this.#sandbox.close();
+    await this.sandbox.close();
     rmSync(this.folder, { recursive: true, force: true });
   }
 }
