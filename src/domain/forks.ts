@@ -1,5 +1,5 @@
 import { CodedError, conflict, hasCode, invalidArgument } from '../errors/errors.ts';
-import { VISIBILITIES, type Visibility } from '../gate/effect.ts';
+import { isWider, VISIBILITIES, type Visibility } from '../gate/effect.ts';
 import type { Context, Project, ProjectContext } from '../gate/tool.ts';
 import type { Loose, ProjectInfo } from '../gitlab/gitlab.ts';
 import { defaultRef, findBranch } from './repository/commits.ts';
@@ -62,7 +62,7 @@ export async function forkProject(
 
   const copyOf = VISIBILITIES.find((each) => each === source.info.visibility) ?? 'private';
   const { visibility = copyOf } = settings;
-  if (VISIBILITIES.indexOf(visibility) > VISIBILITIES.indexOf(copyOf))
+  if (isWider(visibility, copyOf))
     throw invalidArgument(`${source.path} is ${copyOf}, so its fork cannot be ${visibility}.`);
   const writer = await project.authorize({
     kind: 'create_project',

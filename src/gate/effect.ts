@@ -6,6 +6,10 @@ export type { Ref };
 export const VISIBILITIES = ['private', 'internal', 'public'] as const;
 export type Visibility = (typeof VISIBILITIES)[number];
 
+export function isWider(one: Visibility, other: Visibility): boolean {
+  return VISIBILITIES.indexOf(one) > VISIBILITIES.indexOf(other);
+}
+
 /** The paths that an effect changes, or undefined if they cannot all be listed. Asked only when a rule needs them. */
 export type Paths = () => Promise<readonly string[] | undefined>;
 
@@ -82,9 +86,8 @@ export async function whyDestructive(effect: Effect, project: ProjectInfo): Prom
     }
     case 'create_project':
     case 'set_visibility': {
-      const before = VISIBILITIES.indexOf(effect.copyOf ?? (project.visibility as Visibility));
-      const widens = VISIBILITIES.indexOf(effect.visibility) > Math.max(0, before);
-      return widens ? `make a project ${effect.visibility}` : undefined;
+      const before = effect.copyOf ?? VISIBILITIES.find((each) => each === project.visibility) ?? 'private';
+      return isWider(effect.visibility, before) ? `make a project ${effect.visibility}` : undefined;
     }
     case 'disclose_issue':
       return 'show an issue to people who could not see it';

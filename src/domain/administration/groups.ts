@@ -1,5 +1,5 @@
 import { invalidArgument, notFound, quoted } from '../../errors/errors.ts';
-import { VISIBILITIES, type Visibility } from '../../gate/effect.ts';
+import { isWider, type Visibility } from '../../gate/effect.ts';
 import type { Context, Project } from '../../gate/tool.ts';
 import type { Loose } from '../../gitlab/gitlab.ts';
 
@@ -41,7 +41,7 @@ export async function saveGroup(
   const parentId = isNew && cut > 0 ? await projects.idOfGroup(path.slice(0, cut)) : undefined;
   const before = isNew ? 'private' : (info.visibility as Visibility);
   const { visibility = before } = settings;
-  const widens = VISIBILITIES.indexOf(visibility) > VISIBILITIES.indexOf(before);
+  const widens = isWider(visibility, before);
   const object = `${isNew ? 'a new' : 'the'} group, ${visibility}`;
   const writer = await place.authorize(
     visibility === before

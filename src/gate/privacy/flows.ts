@@ -1,10 +1,10 @@
 import type { ProjectInfo } from '../../gitlab/projects.ts';
 import type { Call } from '../call.ts';
-import type { Effect, Visibility } from '../effect.ts';
+import { type Effect, isWider, type Visibility } from '../effect.ts';
 import type { ProjectPlan } from '../plan.ts';
 import type { ReadLog } from './read-log.ts';
 import type { Source } from './shown.ts';
-import { audienceOf, isWider, LISTED_FEATURES, visibilityOf } from './visibility.ts';
+import { audienceOf, LISTED_FEATURES, visibilityOf } from './visibility.ts';
 
 /** Past this many, a source whose visibility is not known counts as private without a lookup. */
 const MAX_LOOKUPS = 25;

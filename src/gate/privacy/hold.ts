@@ -1,13 +1,13 @@
 import { CodedError } from '../../errors/errors.ts';
 import type { Call } from '../call.ts';
-import { alwaysNeedsApproval, describeEffect, governingTool } from '../effect.ts';
+import { alwaysNeedsApproval, describeEffect, governingTool, isWider } from '../effect.ts';
 import type { ProjectPlan } from '../plan.ts';
 import { digestOf } from '../repeats.ts';
 import type { CallServices } from '../services.ts';
 import type { HeldWrite, Target } from './approvals.ts';
 import { leaksInto } from './flows.ts';
 import { upstreamReachedBy } from './forks.ts';
-import { audienceOf, isWider } from './visibility.ts';
+import { audienceOf } from './visibility.ts';
 import { questionAbout, reasonsFor } from './wording.ts';
 
 /** A client's dialog cannot show more than this, and nothing is approved unseen. */

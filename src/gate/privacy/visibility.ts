@@ -42,10 +42,6 @@ const FEATURES_OF_ROUTE: Record<string, readonly Feature[]> = {
   deployments: ['environments'],
 };
 
-export function isWider(one: Visibility, other: Visibility): boolean {
-  return VISIBILITIES.indexOf(one) > VISIBILITIES.indexOf(other);
-}
-
 /** Who can read these features of a project. What GitLab does not say counts as private. */
 export function visibilityOf(project: ProjectInfo, features: readonly Feature[] = []): Visibility {
   const isOpen = (feature: Feature): boolean =>
