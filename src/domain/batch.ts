@@ -1,4 +1,4 @@
-import { bulkhead } from 'cockatiel';
+import { Semaphore } from '../common/semaphore.ts';
 import { CodedError, hasCode } from '../errors/errors.ts';
 import { MAX_REQUESTS_AT_ONCE } from '../gate/connection.ts';
 import { excerpt, type Fields, ifAny } from '../replies/replies.ts';
@@ -23,17 +23,20 @@ export async function eachOf<Result>(
   column: string,
   work: (number: number, index: number) => Promise<Result>,
 ): Promise<{ done: Result[]; failures: Fields[] | undefined }> {
-  const turns = bulkhead(MAX_REQUESTS_AT_ONCE, Infinity);
+  const turns = new Semaphore(MAX_REQUESTS_AT_ONCE);
   let limited: CodedError | undefined;
   const attempt = async (number: number, index: number): Promise<Result> => {
-    if (limited) throw limited;
-    return work(number, index).catch((error: unknown) => {
+    await turns.acquire();
+    try {
+      if (limited) throw limited;
+      return await work(number, index);
+    } catch (error) {
       throw hasCode(error, 'gitlab_rate_limited') ? (limited ??= leftOver(error)) : error;
-    });
+    } finally {
+      turns.release();
+    }
   };
-  const settled = await Promise.allSettled(
-    numbers.map((number, index) => turns.execute(() => attempt(number, index))),
-  );
+  const settled = await Promise.allSettled(numbers.map(attempt));
   const done: Result[] = [];
   const errors: CodedError[] = [];
   const byMessage = new Map<string, number[]>();

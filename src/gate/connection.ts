@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import type { MemoryReservation } from '../common/memory.ts';
+import { Semaphore } from '../common/semaphore.ts';
 import { cancelled, sharedController, sleep } from '../common/waiting.ts';
 import { hasCode } from '../errors/errors.ts';
 import type { GitLabIdentity } from '../gitlab/identity.ts';
@@ -39,9 +40,7 @@ export class Connection {
   readonly #options: RequestOptions;
   readonly #client: AbortSignal;
   readonly #controller = spareControllers.pop() ?? sharedController();
-  /** Requests that wait for one of the call's others to end. */
-  readonly #queued: (() => void)[] = [];
-  #sending = 0;
+  readonly #turns = new Semaphore(MAX_REQUESTS_AT_ONCE);
   readonly #writes: Promise<unknown>[] = [];
   #asked = 0;
   #underWay = 0;
@@ -119,8 +118,8 @@ export class Connection {
   readonly #abort = (): void => this.#controller.abort();
 
   async #sendInTurn(request: GitLabRequest): Promise<NetResponse> {
-    if (this.#sending++ >= MAX_REQUESTS_AT_ONCE)
-      await new Promise<void>((resolve) => this.#queued.push(resolve));
+    const turn = this.#turns.acquire();
+    if (turn) await turn;
     try {
       return await this.#transport.send(request, this.#options);
     } catch (error) {
@@ -129,8 +128,7 @@ export class Connection {
       throw error;
     } finally {
       this.#underWay--;
-      this.#sending--;
-      this.#queued.shift()?.();
+      this.#turns.release();
     }
   }
 
