@@ -80,9 +80,19 @@ async function syncFolder(path: string): Promise<void> {
   await folder?.close();
 }
 
+interface OpenFile {
+  handle: FileHandle;
+  store: LogFile;
+  inode: bigint;
+  isFile: boolean;
+  head: string;
+  /** What its size would be if only this process had written to it since the last look. */
+  expectedSize: number;
+}
+
 /** Appends to a path, and follows it through a rename or a truncation. */
 export function fileStore(path: string): LogFile {
-  let file: { handle: FileHandle; store: LogFile; inode: bigint; isFile: boolean; head: string } | undefined;
+  let file: OpenFile | undefined;
 
   async function reopen(): Promise<void> {
     const handle = await open(path, 'a+', 0o640);
@@ -97,24 +107,29 @@ export function fileStore(path: string): LogFile {
       inode: stats.ino,
       isFile: stats.isFile(),
       head: '',
+      expectedSize: size,
     };
     await old?.handle.close();
   }
 
   return {
     async rotated() {
-      const inode = (await stat(path, { bigint: true }).catch(() => undefined))?.ino;
-      if (!file || inode !== file.inode) {
+      const stats = await stat(path, { bigint: true }).catch(() => undefined);
+      if (!file || stats?.ino !== file.inode) {
         const hadFile = file !== undefined;
         await reopen();
         return hadFile;
       }
-      if (!file.isFile) return false;
-      const before = file.head;
+      const [before, size] = [file.head, Number(stats.size)];
+      if (!file.isFile || (size === file.expectedSize && before.length === HEAD_BYTES)) return false;
       file.head = await readAt(file.handle, 0, HEAD_BYTES);
+      file.expectedSize = size;
       return !file.head.startsWith(before);
     },
-    append: (lines, durably) => file!.store.append(lines, durably),
+    append(lines, durably) {
+      for (const line of lines) file!.expectedSize += Buffer.byteLength(line) + 1;
+      return file!.store.append(lines, durably);
+    },
     close: async () => file?.handle.close(),
   };
 }

@@ -104,6 +104,18 @@ test.each([
   expect((await verify(linesIn(path).slice(1))).problems.first).toMatchObject([{ kind: 'removed' }]);
 });
 
+test('a truncation is noticed by a replica that has long been the only writer', async () => {
+  const path = logPath();
+  const audit = await start(path);
+  await write(audit, 5);
+  await audit.intent(event());
+  truncateSync(path);
+  await write(audit);
+  await audit.close();
+
+  expect(await verify(linesIn(path))).toMatchObject({ ok: true, chains: [{ firstSeq: 12 }] });
+});
+
 test('replicas that write at once, through renames, lose nothing', async () => {
   const path = logPath();
   const audits = await Promise.all([start(path), start(path), start(path)]);
