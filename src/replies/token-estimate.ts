@@ -39,11 +39,14 @@ const MAX_PER_CHARACTER = 2.3;
 /** A copy of a piece of text. A loop over it that has no early exit is three times as fast as one over the string. */
 const CODES = new Uint16Array(2048);
 const CODE_BYTES = Buffer.from(CODES.buffer);
+/** Up to this length, such as a table's cell, a loop copies faster than a call into Node. */
+const SHORT = 48;
 
 function costBetween(text: string, from: number, to: number): number {
   // In the bundle a module's constant is a variable, which a loop would look up at every turn.
   const [codes, kinds, costs, columns] = [CODES, KIND, COST, OTHER + 1];
-  CODE_BYTES.write(text.slice(from, to), 'utf16le');
+  if (to - from > SHORT) CODE_BYTES.write(text.slice(from, to), 'utf16le');
+  else for (let index = from; index < to; index++) codes[index - from] = text.charCodeAt(index);
   let total = 0;
   let previous = from === 0 ? NEWLINE : kinds[text.charCodeAt(from - 1)]!;
   for (let index = 0; index < to - from; index++) {
