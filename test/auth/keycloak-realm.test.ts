@@ -70,7 +70,7 @@ test('a login outlasts a duplicate refresh and a weekend', () => {
 test('a self-registered client needs a trusted redirect and consent, and cannot write its own claims', () => {
   const { config } = anonymousPolicy('trusted-hosts');
   expect(config['client-uris-must-match']).toEqual(['true']);
-  const guide = readFileSync('docs/clients.md', 'utf8');
+  const guide = readFileSync('docs/identity-providers.md', 'utf8');
   const redirects = guide.split('## Redirect URIs')[1].split('\n## ')[0];
   const hosts = redirects.match(/(?<=:\/\/)[^/:`]+/g);
   expect(config['trusted-hosts']).toEqual(expect.arrayContaining(hosts));

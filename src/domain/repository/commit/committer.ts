@@ -16,7 +16,7 @@ const MAX_NAMED_FILES = 100;
 const RULE_ON_AUTHORS =
   /Author's email '|Author '|Committer email '|cannot push commits for '|git author name is/;
 
-/** Makes one commit that covers nobody's change, or none. docs/commits.md explains each step. */
+/** Makes one commit that covers nobody's change, or none. docs/architecture.md explains each step. */
 export class Committer {
   readonly #job: CommitJob;
   #author: Author | undefined;
