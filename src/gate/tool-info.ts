@@ -17,6 +17,8 @@ export interface ToolInfo {
   readonly checksOwnText?: readonly string[];
   /** Its reply has no text that people wrote in GitLab, and so needs no warning against instructions. */
   readonly showsNoContent?: boolean;
+  /** Its reply has the project's count of open issues, which a cached lookup may have wrong. */
+  readonly showsActivity?: boolean;
   /** Makes the reply structured content of this shape. */
   readonly output?: z.ZodObject;
 }
