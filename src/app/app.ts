@@ -9,6 +9,7 @@ import { createListener, drain, listen } from '../http/listener.ts';
 import { createReadiness, type Readiness } from '../http/readiness.ts';
 import { serveHttp } from '../http/server.ts';
 import { buildServices, type Services } from './services.ts';
+import { keepTicksFast } from './ticks.ts';
 
 /** Longer than the longest wait for a pipeline. */
 const DRAIN_MS = 75_000;
@@ -51,6 +52,7 @@ async function startAdmin(
 
 /** Wires the server and starts it listening. */
 export async function buildApp(given: Config, log: Logger): Promise<App> {
+  keepTicksFast();
   const listener = createListener();
   const bind = (): Promise<number> => listen(listener, given.HOST, given.PORT, 'HOST or PORT');
   // A free port must be known first, since the public URL may be made from it.
