@@ -16,11 +16,11 @@ export const TOOL_NOTES: Record<string, string[]> = {
   ],
   archive_project: ['GitLab cuts the links between forks for good, and closes the merge requests across them.'],
   repository: [
-    "If a name is both a branch and a tag, write `refs/heads/NAME` or `refs/tags/NAME`. Otherwise a read takes the tag and says so, unless it is the default branch's name. A path in double quotes is read as a JSON string, which is how listings show awkward names.",
+    "If a name is both a branch and a tag, write `refs/heads/NAME` or `refs/tags/NAME`, or keep `?ref_type=` in the URL. Otherwise a read takes the tag and says so, unless it is the default branch's name. Backslashes in a path separate folders and spaces at its ends are dropped, unless a file has exactly that name. A path in double quotes is read as a JSON string, which is how listings show awkward names.",
     'Exact search, `replace_in_files` and `resolve_conflicts` use git over HTTP, within the [limits on git](limits.md#git).',
   ],
   read_files: [
-    'Whole files come first, and the reply names what did not fit. Only the first 2 MB of a line can be read.',
+    'Whole files come first, and the reply names what did not fit. Only the first 2 MB of a line can be read. `final_newline: none` marks a file that lacks one.',
     'UTF-16 with a byte order mark is shown as text. In other files, a byte that is not UTF-8 is shown as `�`.',
     "A notebook's plots and long `data:` URLs are shown as `[masked:embedded-data]`. Ask for that line alone to see the data.",
   ],
@@ -74,19 +74,21 @@ export const TOOL_NOTES: Record<string, string[]> = {
     "Name a person by username, by full name or as `me`, and give `[]` to remove all assignees. An unknown label is refused, never created. `iteration` takes a title, a date, `current` or `next`. In `estimate` and `spent`, a day is 8 hours and a week 5 days, and `-30m` takes time off.",
     'Epics as parents, iterations, statuses and weights need GitLab Premium. Epics themselves cannot be read or changed. `duplicate_of` and `move_to` need write access to both projects.',
     'The reply sorts the issues into `updated`, `failed` and `incomplete`, where GitLab silently dropped a part, such as a second assignee on the Free tier. `removed` names the assignees and scoped labels that gave way.',
+    "Each issue takes one to a few GitLab requests. If GitLab's rate limit is hit, `failed` names exactly the issues that are left, and the same call finishes them.",
     'A description of over about 3,000 tokens can be edited but not replaced.',
   ],
   list_pipelines: ["A job is flaky if it both failed and passed on one commit and ref. One call looks through the project's newest 1,000 jobs."],
   get_pipeline: [
+    "A retried job is shown with its `earlier_attempts`. A `ref` that is both a branch and a tag means the branch.",
     'One call reads 5 logs, with 1,500 tokens for the first and about 700 for each other. It names 25 more failed jobs and 2 failed tests for each log, and follows 8 child and downstream pipelines. The excerpt is chosen by English words for failure, so use `get_job_log` if it misses the cause.',
     "`configuration_error` says why GitLab could not make a pipeline, `outside_checks` lists what systems such as Jenkins report, and `outdated` means that the newest commit has no pipeline yet.",
   ],
-  get_job_log: ["Colour codes and timestamps are removed, so line numbers can differ from GitLab's. A line is shown up to 2,000 characters, and searched up to 2 MB. The download must end within `GITLAB_TIMEOUT_SECONDS`."],
+  get_job_log: ["Colour codes and timestamps are removed, so line numbers can differ from GitLab's. A line is shown up to 2,000 characters, and searched up to 2 MB, less the last 4,096 characters before that cut, which may hold part of a secret. The download must end within `GITLAB_TIMEOUT_SECONDS`."],
   retry_pipeline: ['GitLab does not retry a child pipeline with its parent, so the reply names the child.', 'A job that never ran counts as destructive because GitLab does not say whether it was a manual or delayed deployment.'],
   merge_merge_request: [
     'If the source branch is to be deleted and you may not write it, the merge keeps it and says so. A merge train cannot keep it, so that merge is refused.',
     "Where the project uses merge trains, this joins the train, which takes no `message`. A `squash` that goes against the project's rule is refused.",
-    '`auto_merge` never merges past a pipeline that has failed or is still to come, and merges at once in a project without CI. Before GitLab 19 it cannot be set once the pipeline has passed.',
+    '`auto_merge` never merges past a pipeline that has failed or is still to come, and merges at once in a project without CI. Before GitLab 19 it cannot be set once the pipeline has passed. GitLab cancels it when someone pushes.',
   ],
   get_blame: ['Lines are cut at 300 characters.'],
   pick_commit: [
@@ -118,7 +120,7 @@ export const TOOL_NOTES: Record<string, string[]> = {
   link_issues: ['It needs write access to both projects. `blocks` and `is_blocked_by` need GitLab Premium.'],
   save_label: ["A group's labels and milestones can be used, but not changed."],
   attach_file: ['A file may have 5 MB, and its link works in the same project. In a public project anyone with the link can fetch it, even from a confidential issue. Elsewhere that is true of images, unless the project requires authentication to view media files.'],
-  react: ["`emoji` also takes `:tada:`, `+1` and common emoji such as 👍. GitLab marks your to-dos for that issue or merge request as done."],
+  react: ["`emoji` also takes `:tada:`, `+1` and common emoji such as 👍. `remove` takes back only your own reaction. GitLab marks your to-dos for that issue or merge request as done."],
   save_wiki_page: [
     'A page keeps its folder, format and front matter, but GitLab turns spaces in its file name into hyphens. Only Markdown, RDoc, AsciiDoc and Org pages can be saved.',
     'Branch and path rules do not apply to wikis, and group wikis cannot be reached.',
