@@ -1,10 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
+import { hasCode } from '../errors/errors.ts';
 import { learnAddresses, UnknownHost } from '../gitlab/addresses.ts';
 import type { GitLabIdentity } from '../gitlab/identity.ts';
 import { fetchProject, type ProjectInfo } from '../gitlab/projects.ts';
 import { Reader } from '../gitlab/reader.ts';
 import type { Send } from '../gitlab/request.ts';
+import { Rehearsal } from './rehearsal.ts';
 
 /** Short, because a project that leaves the allowlist stays readable for this long. */
 const TRUSTED_MS = 5000;
@@ -15,13 +17,14 @@ const NO_ACTIVITY = { open_issues_count: undefined, star_count: undefined, last_
 type Found = ProjectInfo | undefined;
 type Connection = { identity: GitLabIdentity; gitlabUrl: string; send: Send };
 
-/** The cached project that an attempt began with has changed. Nothing has been written or shown. */
+/** The project that an attempt began with has changed, or was made up. Nothing has been written or shown. */
 class StaleProject extends Error {}
 
 /** What each GitLab identity was last told about a project. Content is never cached. */
 export class ProjectCache {
   readonly #entries = new LRUCache<string, { info: ProjectInfo; askedAt: number }>({ max: MAX_PROJECTS });
   readonly #writtenAt = new LRUCache<number, number>({ max: MAX_PROJECTS });
+  readonly #underWay = new Map<string, Promise<unknown>>();
 
   get({ key }: GitLabIdentity, name: string): { info: ProjectInfo; isFresh: boolean } | undefined {
     const entry = this.#entries.get(`${key} ${name}`);
@@ -34,6 +37,19 @@ export class ProjectCache {
     this.#entries.set(`${key} ${name}`, info && { info, askedAt });
   }
 
+  /** A lookup that another of this person's calls has begun. */
+  underWay({ key }: GitLabIdentity, name: string): Promise<unknown> | undefined {
+    return this.#underWay.get(`${key} ${name}`);
+  }
+
+  /** Not on the shared token, where one person would wait in another's queue. */
+  share({ key, userId }: GitLabIdentity, name: string, lookup: Promise<Found>): void {
+    if (!userId) return;
+    const forget = (): boolean => this.#underWay.delete(`${key} ${name}`);
+    this.#underWay.set(`${key} ${name}`, lookup);
+    lookup.then(forget, forget);
+  }
+
   /** A write may have changed the project, so nothing that was asked about it before now is trusted. */
   noteWrite(projectId: number): void {
     this.#writtenAt.set(projectId, performance.now());
@@ -43,20 +59,22 @@ export class ProjectCache {
 /**
  * One call's project lookups. The first usually costs no round trip: the tool starts on the cached project, and
  * its first reads go out beside the lookup. No read resolves and no write leaves until the lookup agrees.
+ * Where nothing is cached, a read's `Rehearsal` starts them.
  */
 export class ProjectLookup {
   readonly #cache: ProjectCache;
   readonly #connection: Connection;
-  readonly #trustsCache: boolean;
+  readonly #isRead: boolean;
   readonly #asked = new Map<string, Promise<Found>>();
   #mayGuess = true;
   #confirmed: Promise<void> | undefined;
+  #rehearsal: Rehearsal | undefined;
 
   /** Only a read trusts a fresh cache entry without asking again. */
   constructor(cache: ProjectCache, connection: Connection, isRead: boolean) {
     this.#cache = cache;
     this.#connection = connection;
-    this.#trustsCache = isRead;
+    this.#isRead = isRead;
   }
 
   /** Resolves once the project that the attempt began with is known to be right. */
@@ -65,7 +83,14 @@ export class ProjectLookup {
   }
 
   readonly send: Send = (request) => {
-    const response = this.#connection.send(request);
+    const rehearsal = this.#rehearsal;
+    if (rehearsal && this.#confirmed) {
+      rehearsal.start(request);
+      return this.#confirmed as Promise<never>;
+    }
+    // What the first attempt left behind may still ask.
+    if (rehearsal?.isFor(request)) return Promise.reject(new StaleProject());
+    const response = rehearsal?.take(request) ?? this.#connection.send(request);
     return this.#confirmed ? response.finally(() => this.#confirmed) : response;
   };
 
@@ -85,10 +110,10 @@ export class ProjectLookup {
   /** GitLab is asked at most once in a call for each name. */
   find(typed: string): Found | Promise<Found> {
     const name = typed.toLowerCase();
-    const cached = this.#trustsCache ? this.#cache.get(this.#connection.identity, name) : undefined;
+    const cached = this.#isRead ? this.#cache.get(this.#connection.identity, name) : undefined;
     this.#mayGuess = false;
     if (cached?.isFresh) return cached.info;
-    if (!this.#asked.has(name)) this.#asked.set(name, this.#ask(name));
+    if (!this.#asked.has(name)) this.#asked.set(name, this.#joinOrAsk(name));
     return this.#asked.get(name);
   }
 
@@ -98,15 +123,51 @@ export class ProjectLookup {
     const found = this.find(name);
     if (!mayGuess || !(found instanceof Promise)) return found;
     const cached = this.#cache.get(this.#connection.identity, name.toLowerCase())?.info;
-    if (!cached || !isOpen(cached)) return found;
+    if (!cached) return this.#rehearse(name, isOpen, found) ?? found;
+    if (!isOpen(cached)) return found;
     const guess = { ...cached, ...NO_ACTIVITY };
-    this.#confirmed = found.then((info) => {
+    this.#confirmBy(found, (info) => {
       if (!isDeepStrictEqual({ ...info, ...NO_ACTIVITY }, guess)) throw new StaleProject();
       Object.assign(guess, info);
     });
+    return guess;
+  }
+
+  /** Only a read is rehearsed: a write takes locks and keeps records by the project's id. */
+  #rehearse(name: string, isOpen: (info: ProjectInfo) => boolean, found: Promise<Found>): Found {
+    if (!this.#isRead || !Rehearsal.suits(name)) return undefined;
+    const rehearsal = new Rehearsal(this.#connection.send, name);
+    if (!isOpen(rehearsal.project)) return undefined;
+    this.#rehearsal = rehearsal;
+    this.#confirmBy(found, (info) => {
+      rehearsal.end(info);
+      throw new StaleProject();
+    });
+    return rehearsal.project;
+  }
+
+  #confirmBy(found: Promise<Found>, check: (info: Found) => void): void {
+    this.#confirmed = found.then(check);
     // It may fail before anyone waits for it.
     this.#confirmed.catch(() => {});
-    return guess;
+  }
+
+  /** An assistant often makes several calls at once. Its reads share a lookup, if they may trust the result. */
+  #joinOrAsk(name: string): Promise<Found> {
+    const { identity } = this.#connection;
+    const other = this.#isRead && this.#cache.underWay(identity, name);
+    if (!other) {
+      const lookup = this.#ask(name);
+      this.#cache.share(identity, name, lookup);
+      return lookup;
+    }
+    const ended = other.catch((error: unknown) => {
+      if (!hasCode(error, 'cancelled')) throw error;
+    });
+    return ended.then(() => {
+      const cached = this.#cache.get(identity, name);
+      return cached?.isFresh ? cached.info : this.#ask(name);
+    });
   }
 
   async #ask(name: string): Promise<Found> {
