@@ -60,13 +60,14 @@ function* refsIn(reply: Buffer): Steps<Map<string, string>> {
   return refs;
 }
 
-/** The ids of the refs whose full names start with `prefix`, by name. */
+/** The ids of the refs whose full names start with a prefix, by name. */
 export async function listRefs(
   git: GitSession,
-  prefix: string,
+  prefixes: string | string[],
   format: ObjectFormat = 'sha1',
 ): Promise<Map<string, string>> {
-  return git.run(refsIn(await send(git, 'ls-refs', format, [`ref-prefix ${checkedRef(prefix)}`])));
+  const args = [prefixes].flat().map((prefix) => `ref-prefix ${checkedRef(prefix)}`);
+  return git.run(refsIn(await send(git, 'ls-refs', format, args)));
 }
 
 /** The remote knows the rest of the rules. These keep a name from being read as part of the protocol. */

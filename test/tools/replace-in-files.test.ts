@@ -261,7 +261,7 @@ describe('in many projects', () => {
     const projects = [await setUp(), await setUp(), await setUp({ a: 'nothing' })];
     stack.gitlab.faults.add({
       method: 'POST',
-      path: /commits$/,
+      path: `/${projects[0]!.id}/repository/commits`,
       reply: { status: 403, body: { message: '403 Forbidden' } },
     });
     expect(plain(await stack.fails('replace_in_files', across(projects)))).toMatchInlineSnapshot(`
@@ -278,6 +278,15 @@ describe('in many projects', () => {
     for (const { commitCount, api } of projects.slice(0, 2))
       expect([commitCount('rename'), (await api('GET', 'merge_requests')).length]).toEqual([2, 1]);
     expect(projects[2]!.git('branch', '--list', 'rename')).toBe('');
+  });
+
+  test('each takes four requests of the API, and a branch that exists is added to', async () => {
+    const projects = [await setUp(), await setUp()];
+    await projects[0]!.push({ other: '1' }, 'rename-too');
+    await stack.ok('replace_in_files', across(projects));
+    expect(stack.gitlab.requests.filter(({ path }) => path.startsWith('/projects/'))).toHaveLength(8);
+    await stack.ok('replace_in_files', across(projects, { old: 'sum(', new: 'add(' }));
+    expect(projects.map(({ commitCount }) => commitCount('rename'))).toEqual([3, 3]);
   });
 
   test('nothing is written if the last one cannot be planned', async () => {

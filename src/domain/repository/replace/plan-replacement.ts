@@ -1,9 +1,11 @@
 import { CodedError, hasCode } from '../../../errors/errors.ts';
 import type { ProjectContext } from '../../../gate/tool.ts';
+import { listRefs } from '../../../git/fetch.ts';
 import { type Fields, ifAny, ifSet, type Reply } from '../../../replies/replies.ts';
-import { authorizeCommit, type CommitRequest, findTarget } from '../commit/commit-plan.ts';
+import { authorizeCommit, type CommitRequest, findTarget, type Target } from '../commit/commit-plan.ts';
 import { commitReply } from '../commit/reply.ts';
 import { defaultRef } from '../commits.ts';
+import { openGit } from '../git.ts';
 import { planProposal, type Proposal } from '../proposal.ts';
 import { deriveChanges, type Replacement } from './derive.ts';
 import type { PathFilter } from './path-filter.ts';
@@ -35,17 +37,37 @@ function withOtherWay(error: unknown): never {
   throw new CodedError(error.code, `${error.message} ${next}`, error.facts);
 }
 
+function requestOf(args: ReplaceRequest): ReplaceRequest {
+  return { ...args, start: args.merge_request?.target };
+}
+
+/**
+ * Where the commit goes in one of many projects. GitLab counts git's requests apart from the API's, so git is asked
+ * first. That settles the usual case, a new branch, without two of the API's six requests for each project.
+ */
+export async function targetByGit(context: ProjectContext, args: ReplaceRequest): Promise<Target> {
+  const request = requestOf(args);
+  const { project } = context;
+  const [own, origin] = [`refs/heads/${args.branch}`, `refs/heads/${request.start ?? defaultRef(project)}`];
+  const listing = listRefs(openGit(context, project), [own, origin]);
+  // The API can say what is wrong, and serves a repository with SHA-256 ids.
+  const tips = await listing.catch(() => undefined);
+  const parent = tips?.has(own) ? undefined : tips?.get(origin);
+  return parent ? { existing: undefined, base: undefined, parent } : findTarget(context, request);
+}
+
 /** Reads one project, and authorizes its commit and merge request. Its reply has lists of up to `maxRows`. */
 export async function planReplacement(
   context: ProjectContext,
   args: ReplaceRequest,
   filter: PathFilter,
   maxRows: number,
+  found = findTarget(context, requestOf(args)),
 ): Promise<PlannedReplacement> {
   const { project } = context;
   const { branch, dry_run: dryRun } = args;
-  const request = { ...args, start: args.merge_request?.target };
-  const target = await findTarget(context, request);
+  const request = requestOf(args);
+  const target = await found;
   if (!target.parent) return nothingToDo({ result: 'The repository is empty.' });
   const derived = await deriveChanges(context, target.parent, args, filter).catch(withOtherWay);
   if (!derived) return nothingToDo({ result: 'No file matches paths. list_files shows what is there.' });

@@ -1,13 +1,20 @@
+import { bulkhead } from 'cockatiel';
 import { CodedError } from '../../../errors/errors.ts';
 import type { Context, Project } from '../../../gate/tool.ts';
 import type { Fields, Reply } from '../../../replies/replies.ts';
 import { MAX_REWRITTEN_BYTES, tooMuchToRewrite } from '../commit/touched-files.ts';
 import { withRefLock } from '../refs.ts';
 import { pathFilter } from './path-filter.ts';
-import { type PlannedReplacement, planReplacement, type ReplaceRequest } from './plan-replacement.ts';
+import {
+  type PlannedReplacement,
+  planReplacement,
+  type ReplaceRequest,
+  targetByGit,
+} from './plan-replacement.ts';
 
 /** For all of a reply's projects together. */
 const MAX_ROWS = 100;
+const COMMITS_AT_ONCE = 5;
 
 /** Always in the order of their ids, so that two calls cannot each wait for the other. */
 function withLocks(
@@ -41,8 +48,11 @@ async function planAll(
   const filter = pathFilter(args.paths);
   const plans = new Map<Project, PlannedReplacement>();
   let bytes = 0;
+  const targets = projects.map((project) => targetByGit({ ...context, project }, args));
+  // A failure is reported when its project's turn comes.
+  for (const target of targets) target.catch(() => {});
   // One at a time, since each holds a repository's files in memory while it is planned.
-  for (const project of projects) {
+  for (const [index, project] of projects.entries()) {
     context.progress(`Reading ${project.path}`);
     try {
       const planned = await planReplacement(
@@ -50,6 +60,7 @@ async function planAll(
         args,
         filter,
         Math.floor(MAX_ROWS / projects.length),
+        targets[index],
       );
       if ((bytes += planned.bytes) > MAX_REWRITTEN_BYTES) throw tooMuchToRewrite();
       plans.set(project, planned);
@@ -68,9 +79,8 @@ async function planAll(
 /** Plans and authorizes every project before it writes to one. From then on, one's failure does not stop the others. */
 export function replaceInMany(context: Context, projects: Project[], args: ReplaceRequest): Promise<Reply> {
   return withLocks(context, projects, args, async () => {
-    const results: Fields[] = [];
     let [committed, failures] = [0, 0];
-    for (const [project, planned] of await planAll(context, projects, args)) {
+    const change = async (project: Project, planned: PlannedReplacement): Promise<Fields> => {
       context.progress(`Changing ${project.path}`);
       const reply = await planned.apply().catch((error: unknown): Reply => {
         if (!(error instanceof CodedError)) throw error;
@@ -78,8 +88,11 @@ export function replaceInMany(context: Context, projects: Project[], args: Repla
       });
       committed += Number(!!reply.commit);
       failures += Number(!!reply.failed);
-      results.push({ project: project.path, ...briefly(reply.data) });
-    }
+      return { project: project.path, ...briefly(reply.data) };
+    };
+    const turns = bulkhead(COMMITS_AT_ONCE, Infinity);
+    const plans = await planAll(context, projects, args);
+    const results = await Promise.all(Array.from(plans, (plan) => turns.execute(() => change(...plan))));
     const next =
       failures > 0
         ? 'Send the same call again to finish what is left. It makes no second commit.'
