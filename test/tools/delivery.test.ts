@@ -135,6 +135,30 @@ describe('lists', () => {
     expect(await shown()).not.toHaveProperty('later_attempt');
   });
 
+  test('list_environments asks about an environment alone only if it has had no deployment lately', async () => {
+    const own = await ciProject(stack, 'busy');
+    const deploy = async (status, environment) => String((await own.addJob({ status, environment })).job);
+    const [good, bad] = [await deploy('success', 'production'), await deploy('failed', 'production')];
+    await deploy('manual', 'staging');
+    for (const [reviews, requests] of [
+      [10, 3],
+      [100, 7],
+    ]) {
+      const jobs = Array.from({ length: reviews }, (_, index) => ({
+        name: `review-${index}`,
+        environment: `review-${index % 5}`,
+      }));
+      await own.add({ jobs });
+      stack.gitlab.requests.length = 0;
+      const shown = rows(await stack.ok('list_environments', { project: own.project }), 'environments');
+      expect(shown[0]).toMatchObject({ job: good, later_attempt: expect.stringContaining(bad) });
+      expect(shown.map(({ status }) => status || 'none').join()).toBe(`success,none${',success'.repeat(5)}`);
+      expect(stack.gitlab.requests.filter(({ path }) => /environments|deployments/.test(path))).toHaveLength(
+        requests,
+      );
+    }
+  });
+
   test('list_ci_variables never shows a value', async () => {
     await shop.api('POST', '/variables', {
       key: 'DB_PASSWORD',
