@@ -4,7 +4,7 @@ import { enabledAccess, scopesOf } from '../config/config.ts';
 import { branchName } from '../domain/inputs.ts';
 import { findBranch, resolveCommit } from '../domain/repository/commits.ts';
 import { cleanPath } from '../domain/repository/paths.ts';
-import { assumedPush, pushNew, pushTo } from '../domain/repository/push.ts';
+import { assumedPush, newRef, pushNew, pushTo } from '../domain/repository/push.ts';
 import { hasCode, invalidArgument, notAllowed, notFound } from '../errors/errors.ts';
 import type { Step } from '../gate/authorizer.ts';
 import { type Caller, callerFor, suspendedIn } from '../gate/caller.ts';
@@ -101,7 +101,7 @@ async function explainIn(
   if (branch && existing) push = pushTo(project, branch, existing, async () => paths);
   else if (branch) {
     const start = project.info.empty_repo ? undefined : (await resolveCommit(project)).id;
-    push = pushNew(project, { branch }, start, paths);
+    push = pushNew(project, newRef(project, { branch }), start, paths);
   }
   const steps = await explainCall(catalogue, caller, tool, project.info, push);
   const held = allPass(steps) && (await whyHeld(push ?? { kind: 'post', object: '' }));

@@ -23,6 +23,7 @@ export function contextFor(
       throw new Error(`${call.tool.name} may not read ${request.path} without opening its project.`);
     }),
     caller: call.caller,
+    gitlabUser: services.connection.identity.userId,
     guard: call.guard,
     signal: call.origin.signal,
     withoutQuickActions: call.quickActions.escape,

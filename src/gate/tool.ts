@@ -20,6 +20,8 @@ export interface Context extends Resources {
   /** Reads the few routes that show no project's content, such as `user` and `version`. */
   readonly instance: Reader;
   readonly caller: Caller;
+  /** The id of the GitLab user as whom the call runs, unless that is the shared token's. */
+  readonly gitlabUser: number | undefined;
   /** For masking a text before cutting it, and for edits. The gate masks the rest of a reply. */
   readonly guard: Guard;
   /** Aborts when the client leaves. */

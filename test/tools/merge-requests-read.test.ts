@@ -234,12 +234,12 @@ describe('get_merge_request', () => {
     expect(text).toContain('1+second');
   });
 
-  test('a first page takes two round trips, since the branch is asked too, and a further one takes one', async () => {
+  test('each page of one that was read before takes one round trip', async () => {
     const request = await (await newProject(stack.gitlab)).open(manyFiles(70, 25));
     const cursor = field(await stack.ok('get_merge_request', request.on), 'cursor');
     for (const part of [{}, { cursor }, { path: 'f/9.txt' }]) {
       const read = () => stack.ok('get_merge_request', { ...request.on, ...part });
-      expect(await roundTrips(stack.gitlab, read)).toBe('cursor' in part ? 1 : 2);
+      expect(await roundTrips(stack.gitlab, read)).toBe(1);
     }
     expect(await roundTrips(stack.gitlab, () => stack.ok('list_threads', request.on))).toBe(1);
   });

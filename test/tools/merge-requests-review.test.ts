@@ -75,7 +75,7 @@ describe('review_merge_request', () => {
     await stack.ok('get_merge_request', request.on);
     const comments = [11, 12, 13].map((line) => ({ path: 'cart.ts', line, body: 'Hm' }));
     const review = () => stack.ok('review_merge_request', { ...request.pinned, summary: 'Fine', comments });
-    expect(await roundTrips(stack.gitlab, review)).toBe(4);
+    expect(await roundTrips(stack.gitlab, review)).toBe(3);
     expect(await request.comments()).toHaveLength(4);
   });
 

@@ -252,7 +252,8 @@ describe('get_pipeline', () => {
       path: 'test_report',
       reply: { status: 403, body: { message: '403 Forbidden' } },
     });
-    const text = await stack.ok('get_pipeline', { project, pipeline: cut.pipeline });
+    const tested = await shop.addJob({ tests: [{ name: 'adds up', status: 'failed' }] });
+    const text = await stack.ok('get_pipeline', { project, pipeline: tested.pipeline });
     expect(text).toMatch(/unit.*log could not be read[^]*test report .* could not be read/);
     const { id } = await shop.add({ yaml_errors: 'jobs:unit config contains unknown keys: scrip' });
     expect(await stack.ok('get_pipeline', { project, pipeline: id })).toContain('unknown keys: scrip');

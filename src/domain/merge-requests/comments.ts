@@ -4,7 +4,7 @@ import { endpoint, rawRoute, type Route, type Writer } from '../../gitlab/gitlab
 import { posterId } from '../people/me.ts';
 import { postable } from '../text/signature.ts';
 import { asStored } from '../text/stored-text.ts';
-import { sourceTip } from './current.ts';
+import { readWithTip } from './current.ts';
 import { readMergeRequest } from './merge-request.ts';
 import { inBatches } from './remarks.ts';
 import { subjectName } from './subject.ts';
@@ -123,7 +123,7 @@ export function postComments(
       readPlaces(project, subject, comments, earlier ? MAX_RECENT_NOTES : 1),
       posterId(context),
       posts && subject.on === 'merge_request'
-        ? readMergeRequest(project, subject.iid).then((read) => sourceTip(context, read))
+        ? readWithTip(context, subject.iid, readMergeRequest(project, subject.iid)).then(([, id]) => id)
         : undefined,
     ]);
     const bodies: (string | undefined)[] = [];

@@ -14,7 +14,7 @@ import { findBranch, history, isAncestor, type KnownBranch } from '../repository
 import { commitDetails, openGit, pushingRemote } from '../repository/git.ts';
 import { pushTo } from '../repository/push.ts';
 import { withRefLock } from '../repository/refs.ts';
-import { branchAtHead, type Source, writableSource } from './branch-writes.ts';
+import { branchAtHead, type Source, targetTip, writableSource } from './branch-writes.ts';
 import { checkResolutions } from './conflicts-checks.ts';
 import { resolutionsOf, type SettledFile } from './conflicts-input.ts';
 import {
@@ -47,6 +47,7 @@ interface Job extends Settlement {
   mergeRequest: MergeRequest;
   source: Source;
   fingerprint: string;
+  target: Promise<string>;
 }
 
 function effectOf(
@@ -101,7 +102,11 @@ async function mergeInto(job: Job, found: KnownBranch): Promise<Resolved> {
     throw conflict(
       "GitLab has not yet added the fork's last push to the merge request. Call again in a few seconds.",
     );
-  const commits = await commitsToMerge(context, mergeRequest, head);
+  const message = job.message ?? `Merge branch '${mergeRequest.target_branch}' into '${source.branch}'`;
+  const [commits, details] = await Promise.all([
+    commitsToMerge(context, mergeRequest, head, job.target),
+    commitDetails(context, withTrailers(message, caller, job.fingerprint)),
+  ]);
   const git = openGit(context, project);
   const refuse = (error: unknown): never => {
     throw cannotMerge(error) ? withOtherWays(error, mergeRequest) : error;
@@ -117,8 +122,6 @@ async function mergeInto(job: Job, found: KnownBranch): Promise<Resolved> {
   if (!merged) return { source, tip: head };
   await checkResolutions(git, merged.conflicts, resolutions, guard);
 
-  const message = job.message ?? `Merge branch '${mergeRequest.target_branch}' into '${source.branch}'`;
-  const details = await commitDetails(context, withTrailers(message, caller, job.fingerprint));
   let commit = await commitMerge(git, merged, resolutions, details);
   const writer = await source.project.authorize(effectOf(source, found, merged, commit));
   // A fork may lack the target's newer commits.
@@ -150,11 +153,14 @@ export async function resolveConflicts(context: ProjectContext, settlement: Sett
   const source = await writableSource(context, mergeRequest);
   const fingerprint = fingerprintOf(context.caller, [source.branch, sha.slice(0, 7), files, message]);
   return withRefLock(context, source.project, { branch: source.branch }, async () => {
+    const target = targetTip(context.project, mergeRequest);
+    // A call that is sent again needs no target.
+    target.catch(() => {});
     const found = await findBranch(source.project, source.branch);
     if (!found) throw conflict('The source branch no longer exists. Push it again first.');
     const tip = found.commit.id;
     if (tip.startsWith(sha))
-      return mergeInto({ ...settlement, context, mergeRequest, source, fingerprint }, found);
+      return mergeInto({ ...settlement, context, mergeRequest, source, fingerprint, target }, found);
     const earlier = commitWith(
       fingerprint,
       (await orUndefined(history(source.project, `${sha}..${tip}`))) ?? [],

@@ -31,8 +31,9 @@ export async function commitsToMerge(
   { project }: ProjectContext,
   mergeRequest: MergeRequest,
   ours: string,
+  target = targetTip(project, mergeRequest),
 ): Promise<Commits> {
-  const theirs = await targetTip(project, mergeRequest);
+  const theirs = await target;
   const base = (await project.gitlab.find((api, id) => api.repositories.mergeBase(id, [ours, theirs])))?.id;
   if (base) return { base, ours, theirs };
   throw conflict(`The two branches have no commit in common. ${otherWays(mergeRequest)}`);

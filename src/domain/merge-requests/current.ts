@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { conflict } from '../../errors/errors.ts';
 import type { ProjectContext } from '../../gate/tool.ts';
 import { shortSha } from '../../replies/replies.ts';
@@ -7,6 +8,7 @@ import { isBeingChecked } from './blockers.ts';
 import { diffVersion, hasDiff } from './changes.ts';
 import {
   headMoved,
+  isFromFork,
   type MergeRequest,
   pinnedHead,
   readMergeRequest,
@@ -16,6 +18,9 @@ import {
 // GitLab brings a merge request up to date with a push, and checks it, in the background.
 
 const PAUSES_MS = [250, 250, 500, 1000, 2000];
+
+/** The source branch of each open merge request that was read lately. It only says what to ask GitLab for. */
+const sourceBranches = new LRUCache<string, string>({ max: 5000 });
 
 export interface Current<Read = MergeRequest> {
   mergeRequest: Read;
@@ -45,6 +50,23 @@ export async function sourceTip(
   return (source && (await orUndefined(findBranch(source, name)))?.commit.id) ?? sha ?? undefined;
 }
 
+/** Reads a merge request and its `sourceTip`, in one round trip if it was read before and has caught up. */
+export async function readWithTip<Read extends MergeRequest>(
+  context: ProjectContext,
+  iid: number,
+  read: Promise<Read>,
+): Promise<[Read, string | undefined]> {
+  const { project } = context;
+  const key = `${project.gitlabUrl} ${project.id} ${iid}`;
+  const asked = sourceBranches.get(key);
+  const [mergeRequest, branch] = await Promise.all([read, asked && orUndefined(findBranch(project, asked))]);
+  const { state, sha, source_branch: source } = mergeRequest;
+  const name = (state === 'opened' && !isFromFork(mergeRequest, project) && source) || undefined;
+  sourceBranches.set(key, name);
+  const isAtTip = branch && name === asked && branch.commit.id === sha;
+  return [mergeRequest, isAtTip ? branch.commit.id : await sourceTip(context, mergeRequest)];
+}
+
 /** Reads a merge request, and waits a few seconds for GitLab to catch up. */
 export async function readCurrent<Read extends MergeRequest = MergeRequest>(
   context: ProjectContext,
@@ -52,12 +74,17 @@ export async function readCurrent<Read extends MergeRequest = MergeRequest>(
   { sha, checked, read }: Options<Read> = {},
 ): Promise<Current<Read>> {
   let last: Read | undefined;
-  const look = async (): Promise<Current<Read>> => {
-    const waited = !!last;
+  const readAgain = async (): Promise<Read> => {
     const light = read && !last ? undefined : ((await readMergeRequest(context.project, iid)) as Read);
     const isSame = light && (!read || diffVersion(light) === diffVersion(last!));
-    const mergeRequest = (last = isSame ? { ...last, ...light } : await read!());
-    const tip = await sourceTip(context, mergeRequest);
+    return (last = isSame ? { ...last, ...light } : await read!());
+  };
+  const look = async (): Promise<Current<Read>> => {
+    const waited = !!last;
+    // A merge or an approval is about to follow, so its look at the branch comes as late as it can.
+    const [mergeRequest, tip] = await (sha && checked
+      ? readAgain().then(async (now) => [now, await sourceTip(context, now)] as const)
+      : readWithTip(context, iid, readAgain()));
     if (sha && tip && !tip.startsWith(sha)) throw headMoved(sha, tip);
     return { mergeRequest, waited, pushed: mergeRequest.sha && tip !== mergeRequest.sha ? tip : undefined };
   };

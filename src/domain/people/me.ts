@@ -56,6 +56,7 @@ export async function userNamed({ instance }: Context, typed: string): Promise<P
 
 /** The GitLab user under whose name this call writes. */
 export async function posterId(context: Context): Promise<number> {
+  if (context.gitlabUser) return context.gitlabUser;
   const user = await tokenUser(context);
   if (!user) throw incompleteReply("this server's user");
   return user.id;

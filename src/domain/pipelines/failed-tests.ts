@@ -4,17 +4,14 @@ import type { Context } from '../../gate/tool.ts';
 import type { Loose } from '../../gitlab/gitlab.ts';
 import { code, cutToFit, excerpt, type Fields } from '../../replies/replies.ts';
 import { plainText } from './log/clean.ts';
-import type { Failure } from './survey.ts';
+import { type Failure, ranTests } from './survey.ts';
 
 export type TestCase = Loose<PipelineTestCaseSchema & { file: string }>;
 
-function ranTests({ job }: Failure): boolean {
-  return !!job.artifacts?.some((artifact) => artifact?.file_type === 'junit');
-}
-
 /** The report holds every case, unpaged, so it is asked for only when tests are likely to have failed. */
 async function reportMatters(failure: Failure): Promise<boolean> {
-  if (ranTests(failure)) return true;
+  if (ranTests(failure.job)) return true;
+  if (failure.hasNoTests) return false;
   const { project, pipeline } = failure;
   const summary = await project.gitlab.find((api, id) =>
     api.pipelines.showTestReportSummary(id, pipeline.id),
@@ -41,7 +38,7 @@ async function failedIn({ note }: Context, failure: Failure): Promise<TestCase[]
 /** Each test once: a parent's report can repeat its children's. */
 export async function failedTests(context: Context, failures: readonly Failure[]): Promise<TestCase[]> {
   const byPipeline = new Map(
-    [...failures, ...failures.filter(ranTests)].map((each) => [each.pipeline.id, each]),
+    [...failures, ...failures.filter(({ job }) => ranTests(job))].map((each) => [each.pipeline.id, each]),
   );
   const reports = await Promise.all([...byPipeline.values()].map((each) => failedIn(context, each)));
   return [...new Map(reports.flat().map((test) => [`${test.classname}\n${test.name}`, test])).values()];

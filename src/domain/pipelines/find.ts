@@ -2,7 +2,7 @@ import { notFound } from '../../errors/errors.ts';
 import type { Project, ProjectContext } from '../../gate/tool.ts';
 import { withoutRefPrefix } from '../../gitlab/gitlab.ts';
 import { shortSha } from '../../replies/replies.ts';
-import { sourceTip } from '../merge-requests/current.ts';
+import { readWithTip } from '../merge-requests/current.ts';
 import { mergeRequestsRoute, readMergeRequest } from '../merge-requests/merge-request.ts';
 import { orUndefined } from '../reading.ts';
 import { defaultRef, findBranch, findCommit, unknownRef } from '../repository/commits.ts';
@@ -41,15 +41,15 @@ async function ofMergeRequest(
   iid: number,
   tip?: string,
 ): Promise<Found | undefined> {
-  const request = await readMergeRequest(context.project, iid);
+  const reading = readMergeRequest(context.project, iid);
+  // Just after a push, only the branch knows the new head.
+  const [request, head] = tip ? [await reading, tip] : await readWithTip(context, iid, reading);
   const pipeline = request.head_pipeline as Pipeline | null | undefined;
   // GitLab leaves the field out when it would refuse to show pipelines. Asking for them brings the reason.
   if (pipeline === undefined) await newestPipeline(context.project, {});
   if (!pipeline) return undefined;
   const project = await projectOf(context, context.project, pipeline);
   if (!project) throw notFound(`The pipeline of !${iid} ran in a project that is not open to you.`);
-  // Just after a push, only the branch knows the new head.
-  const head = tip ?? (await sourceTip(context, request));
   const isCurrent = !head || (await testsHead(project, iid, head, pipeline));
   return { project, pipeline, behind: isCurrent ? undefined : shortSha(head) };
 }

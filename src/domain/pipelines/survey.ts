@@ -27,6 +27,8 @@ export interface LocatedPipeline {
 
 export interface Failure extends LocatedPipeline {
   job: Job;
+  /** No job of its pipeline has uploaded a test report, and it has no child whose tests would count. */
+  hasNoTests?: boolean;
 }
 
 /** A trigger job, with where it leads if that is open. */
@@ -45,6 +47,10 @@ export interface Survey {
   /** Across all the pipelines that were followed. */
   failures: Failure[];
   triggers: Trigger[];
+}
+
+export function ranTests({ artifacts }: Job): boolean {
+  return !!artifacts?.some((artifact) => artifact?.file_type === 'junit');
 }
 
 export async function triggerOf(context: Context, from: Project, job: Job): Promise<Trigger> {
@@ -98,7 +104,7 @@ async function rootContents(
 export async function survey(context: Context, root: LocatedPipeline, early?: Contents): Promise<Survey> {
   const result: Survey = { jobs: [], attempts: [], unexplained: [], failures: [], triggers: [] };
 
-  async function visit(place: LocatedPipeline): Promise<{ failed: Job[]; bridges: Job[] }> {
+  async function visit(place: LocatedPipeline): Promise<{ failed: Failure[]; bridges: Job[] }> {
     const { project, pipeline } = place;
     try {
       const { jobs, bridges } = await (place === root
@@ -115,7 +121,12 @@ export async function survey(context: Context, root: LocatedPipeline, early?: Co
       const failed = items.filter(({ status }) => status === 'failed').sort((a, b) => a.id - b.id);
       if (pipeline.status === 'failed' && jobs.items.length + bridges.length === 0)
         result.unexplained.push(place);
-      return { failed, bridges };
+      const hasNoTests =
+        place === root &&
+        jobs.complete &&
+        bridges.length === 0 &&
+        current.every((job) => job.artifacts && !ranTests(job));
+      return { failed: failed.map((job) => ({ ...place, job, hasNoTests })), bridges };
     } catch (error) {
       if (place === root || !hasCode(error, 'not_found', 'gitlab_forbidden')) throw error;
       context.note(`GitLab does not show the jobs of pipeline ${pipeline.id}.`);
@@ -126,7 +137,7 @@ export async function survey(context: Context, root: LocatedPipeline, early?: Co
   const followed = new Set([root.pipeline.id]);
   for (let level = [root]; level.length > 0;) {
     const visits = await Promise.all(level.map(async (place) => ({ place, ...(await visit(place)) })));
-    for (const { place, failed } of visits) result.failures.push(...failed.map((job) => ({ ...place, job })));
+    for (const { failed } of visits) result.failures.push(...failed);
     const bridges = visits
       .flatMap(({ place, bridges: jobs }) => jobs.map((job) => ({ job, from: place.project })))
       .sort((a, b) => urgency(b.job) - urgency(a.job));

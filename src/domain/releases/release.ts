@@ -4,7 +4,7 @@ import type { Project } from '../../gate/tool.ts';
 import type { Loose, Pager, Writer } from '../../gitlab/gitlab.ts';
 import { shortSha } from '../../replies/replies.ts';
 import { findTag, type KnownTag } from '../repository/commits.ts';
-import { pushNew } from '../repository/push.ts';
+import { type NewRef, pushNew } from '../repository/push.ts';
 
 export type Release = Loose<ReleaseSchema & { upcoming_release: boolean }>;
 
@@ -45,14 +45,16 @@ async function sendTag(
   }
 }
 
+export type NewTag = NewRef & { commit: string };
+
 /** With a message, the tag is an annotated one. */
 export async function createTag(
   project: Project,
   tag: string,
-  commit: string,
+  { commit, ...made }: NewTag,
   message: string | undefined,
 ): Promise<void> {
-  await sendTag(project, await project.authorize(pushNew(project, { tag }, commit)), tag, commit, message);
+  await sendTag(project, await project.authorize(pushNew(project, made, commit)), tag, commit, message);
 }
 
 export interface ReleaseText {
@@ -70,16 +72,16 @@ export function releasedOtherwise(tag: string): CodedError {
   );
 }
 
-/** Publishes a release of a tag, and first makes the tag if `commit` is given. */
+/** Publishes a release of a tag, and first makes the tag if `made` is given. */
 export async function publishRelease(
   project: Project,
   tag: string,
   text: ReleaseText,
-  commit: string | undefined,
+  made: NewTag | undefined,
 ): Promise<void> {
-  const tagWriter = commit && (await project.authorize(pushNew(project, { tag }, commit)));
+  const tagWriter = made && (await project.authorize(pushNew(project, made, made.commit)));
   const writer = await project.authorize({ kind: 'release', ref: { tag } });
-  if (tagWriter) await sendTag(project, tagWriter, tag, commit);
+  if (tagWriter) await sendTag(project, tagWriter, tag, made.commit);
   try {
     await writer.send((api, id) => api.releases.create(id, { tagName: tag, ...text }));
   } catch (error) {
@@ -89,13 +91,13 @@ export async function publishRelease(
     const found = isThere ? await findRelease(project, tag).catch(() => undefined) : undefined;
     if (holds(found, text)) return;
     const cause = found ? releasedOtherwise(tag) : error;
-    if (!commit) throw cause;
+    if (!made) throw cause;
     throw new CodedError(
       cause.code,
       `${cause.message}${found ? '' : ' The same call again finishes the release.'}`,
       {
         ...cause.facts,
-        changed: `tag ${tag} at ${shortSha(commit)}`,
+        changed: `tag ${tag} at ${shortSha(made.commit)}`,
       },
     );
   }

@@ -7,7 +7,7 @@ import { orUndefined } from '../reading.ts';
 import { type ChangedFile, changedFiles, landingPaths } from './changed-files.ts';
 import { withTrailers } from './commit/fingerprint.ts';
 import { type Commit, commitBySha, findBranch, history, isFullSha, type KnownCommit } from './commits.ts';
-import { pushNew, pushTo } from './push.ts';
+import { newRef, pushNew, pushTo } from './push.ts';
 import { createBranchAt, startingPoint } from './refs.ts';
 
 const TRIES = 5;
@@ -118,7 +118,9 @@ export async function planPick(
   let judged: Promise<string[] | undefined> | undefined;
   const paths: Paths = () => (judged ??= pathsAt(tip));
   const added = target ? [] : await paths();
-  const push = target ? pushTo(project, branch, target, paths) : pushNew(project, { branch }, tip, added);
+  const push = target
+    ? pushTo(project, branch, target, paths)
+    : pushNew(project, newRef(project, { branch }), tip, added);
   const writer = await project.authorize({
     ...push,
     ...(!added && { paths }),

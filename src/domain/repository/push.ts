@@ -59,13 +59,32 @@ export function pushTo(project: Project, name: string, branch: KnownBranch, path
   };
 }
 
+/** A branch or tag that a call may make. */
+export interface NewRef {
+  ref: Ref;
+  /** Whether a rule would protect it. */
+  isProtected(this: void): Promise<boolean>;
+}
+
+/** With `early`, its rules are asked for at once, beside the reads that tell whether it is to be made. */
+export function newRef(project: Project, ref: Ref, { early = false } = {}): NewRef {
+  const isProtected = once(async () => {
+    if (project.info.empty_repo) return true;
+    if ('tag' in ref) return isCoveredBy(await protections(project, 'protectedTags'), ref.tag);
+    return isCoveredBy(await protections(project, 'protectedBranches'), ref.branch);
+  });
+  // A failure counts only if the answer is needed.
+  if (early) isProtected().catch(() => {});
+  return { ref, isProtected };
+}
+
 /**
  * A new branch or tag at `commit`, with `added` changed on top. It is judged by what it holds:
  * every file in which it differs from the default branch as that was when they parted.
  */
 export function pushNew(
   project: Project,
-  ref: Ref,
+  { ref, isProtected }: NewRef,
   commit: string | undefined,
   added: readonly string[] = [],
 ): Push {
@@ -85,11 +104,7 @@ export function pushNew(
     kind: 'push',
     ref,
     paths,
-    async isProtected() {
-      if (project.info.empty_repo) return true;
-      if ('tag' in ref) return isCoveredBy(await protections(project, 'protectedTags'), ref.tag);
-      return isCoveredBy(await protections(project, 'protectedBranches'), ref.branch);
-    },
+    isProtected,
     async ciFileAmong(changed) {
       const found = await ciFileAmong(project, changed, commit);
       if (found || !commit || (await isVetted())) return found;

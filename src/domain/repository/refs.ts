@@ -14,7 +14,7 @@ import {
   type KnownTag,
   resolveCommit,
 } from './commits.ts';
-import { pushNew } from './push.ts';
+import { newRef, pushNew } from './push.ts';
 
 /** Every write to a branch or tag runs in this, so that they take turns across all replicas. */
 export function withRefLock<Result>(
@@ -72,9 +72,10 @@ export async function createBranchFrom(
   from: string | undefined,
 ): Promise<{ commit: string; isNew: boolean }> {
   const { project } = context;
+  const made = newRef(project, { branch }, { early: true });
   // By its id, so that what is created is what was judged.
   const commit = await startingPoint(project, from, context.note);
-  const writer = await project.authorize(pushNew(project, { branch }, commit));
+  const writer = await project.authorize(pushNew(project, made, commit));
   return {
     commit,
     ...(await withRefLock(context, project, { branch }, () =>

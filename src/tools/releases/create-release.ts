@@ -6,11 +6,13 @@ import {
   createTag,
   findRelease,
   holds,
+  type NewTag,
   publishRelease,
   releasedOtherwise,
   releaseUrl,
 } from '../../domain/releases/release.ts';
 import { commitBySha, findBranch, findTag } from '../../domain/repository/commits.ts';
+import { newRef } from '../../domain/repository/push.ts';
 import { withRefLock } from '../../domain/repository/refs.ts';
 import { postable } from '../../domain/text/signature.ts';
 import { conflict, invalidArgument } from '../../errors/errors.ts';
@@ -28,12 +30,13 @@ const input = {
 
 type Args = ArgsOf<typeof input>;
 
-/** The commit to tag, and whether the tag is there already. */
+/** The commit to tag, and the tag to make unless it is there already. */
 async function findPlace(
   { project }: ProjectContext,
   { tag, sha }: Args,
-): Promise<{ commit: string; isTagged: boolean }> {
+): Promise<{ commit: string; newTag?: NewTag }> {
   if (!sha) throw invalidArgument('sha is missing. Give the commit that prepare_release named.');
+  const made = newRef(project, { tag }, { early: true });
   const [{ id: commit }, existing, branch] = await Promise.all([
     commitBySha(project, sha),
     findTag(project, tag),
@@ -45,34 +48,34 @@ async function findPlace(
       `A branch is named ${tag}, and git would then read the tag wherever the branch is meant. Choose another name.`,
     );
   }
-  return { commit, isTagged: !!existing };
+  return { commit, newTag: existing ? undefined : { ...made, commit } };
 }
 
 async function release(context: ProjectContext, args: Args): Promise<Reply> {
   const { project } = context;
   const { tag, name = tag, notes = '' } = args;
-  const [{ commit, isTagged }, released, description] = await Promise.all([
+  const [{ commit, newTag }, released, description] = await Promise.all([
     findPlace(context, args),
     findRelease(project, tag),
     postable(context, notes),
   ]);
   const data = { tag, url: releaseUrl(project, tag) };
-  if (isTagged && holds(released, { name, description }))
+  if (!newTag && holds(released, { name, description }))
     return { data: { ...data, note: 'This release was already there. No second one was made.' } };
   if (released) throw releasedOtherwise(tag);
-  await publishRelease(project, tag, { name, description }, isTagged ? undefined : commit);
-  return { changed: `${isTagged ? '' : 'tag and '}release ${tag}`, commit, data };
+  await publishRelease(project, tag, { name, description }, newTag);
+  return { changed: `${newTag ? 'tag and ' : ''}release ${tag}`, commit, data };
 }
 
 async function tagAlone(context: ProjectContext, args: Args): Promise<Reply> {
   const { tag, name, notes, version } = args;
   if (name || version)
     throw invalidArgument("tag_only takes no name or version. Its notes become the tag's message.");
-  const { commit, isTagged } = await findPlace(context, args);
+  const { commit, newTag } = await findPlace(context, args);
   const data = { tag, commit, url: `${context.project.url}/-/tags/${inUrl(tag)}` };
-  if (isTagged)
+  if (!newTag)
     return { data: { ...data, note: 'The tag was already there, at this commit, and is left as it is.' } };
-  await createTag(context.project, tag, commit, notes);
+  await createTag(context.project, tag, newTag, notes);
   return { changed: `tag ${tag}`, commit, data };
 }
 

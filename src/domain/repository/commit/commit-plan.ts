@@ -2,7 +2,7 @@ import { invalidArgument } from '../../../errors/errors.ts';
 import type { Project, ProjectContext } from '../../../gate/tool.ts';
 import { shortSha } from '../../../replies/replies.ts';
 import { commitBySha, findBranch, isAncestor, isFullSha, type KnownBranch } from '../commits.ts';
-import { pushNew, pushTo } from '../push.ts';
+import { newRef, pushNew, pushTo } from '../push.ts';
 import { startingPoint } from '../refs.ts';
 import type { FileChange } from './changes.ts';
 import { Committer } from './committer.ts';
@@ -29,6 +29,7 @@ export interface CommitRequest {
   base?: string;
   start?: string;
   message: string;
+  merge_request?: object;
   dry_run?: boolean;
 }
 
@@ -65,6 +66,7 @@ export async function authorizeCommit(
   { branch, message, dry_run: dryRun = false }: CommitRequest,
   { existing, base, parent }: Target,
   work: { changes: FileChange[]; files: TouchedFiles; derivation?: Derivation },
+  ifNew = newRef(context.project, { branch }),
 ): Promise<() => Promise<Committed>> {
   const { project, caller } = context;
   const {
@@ -75,7 +77,7 @@ export async function authorizeCommit(
   const writer = await project.authorize({
     ...(existing
       ? pushTo(project, branch, existing, async () => paths)
-      : pushNew(project, { branch }, parent, paths)),
+      : pushNew(project, ifNew, parent, paths)),
     deletedFile: changes.find(({ action }) => action === 'delete')?.path,
   });
   const fingerprint = derivation
@@ -107,5 +109,7 @@ export async function planCommit(
   const target = findTarget(context, request);
   // The files come in the same round trip. Nothing is made of them before the push has been authorized.
   if (isFullSha(request.base)) void files.read(request.base);
-  return authorizeCommit(context, request, await target, { changes, files });
+  const isLikelyNew = !!(request.start ?? request.merge_request);
+  const ifNew = newRef(context.project, { branch: request.branch }, { early: isLikelyNew });
+  return authorizeCommit(context, request, await target, { changes, files }, ifNew);
 }
