@@ -12,8 +12,6 @@ const modules = (count: number, edit = (text: string): string => text): Record<s
   Object.fromEntries(times(count, (index) => [modulePath(index), edit(sourceFile(135, index))]));
 const edited = (count: number): Record<string, string> => modules(count, (text) => text.replace(OLD, NEW));
 
-export const EDITED_FILES = Object.values(modules(5));
-
 export const understand: Job = {
   name: 'Understand a repository',
   async prepare(gitlab, name) {
@@ -90,6 +88,12 @@ export const edit: Job = {
           }));
           await call('push_files', { ...commit, files });
         }
+        // GitLab gives a new merge request's diff_refs as null or as nulls, and the rival fails on the second form.
+        gitlab.faults.add({
+          method: 'POST',
+          path: /merge_requests$/,
+          transform: (made) => ({ ...made, diff_refs: null }),
+        });
         await call(
           'create_merge_request',
           { project_id, title, source_branch: branch, target_branch: 'main' },
