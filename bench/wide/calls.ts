@@ -8,25 +8,25 @@ import { changedFiles, type Scene } from './scene.ts';
 type Pinned = { iid: number; sha: string };
 
 /** What the reply must hold, and the call's arguments. `project` is the scene's unless given; a write sets up its own object. */
-type Row = [wanted: string, args?: (scene: Scene) => Args | Promise<Args>];
+export type Row = [wanted: string, args?: (scene: Scene) => Args | Promise<Args>];
 
 /** A large diff starts with the list of its files, not with their lines. */
-const CHANGED_FILE = 'src/baskets/module-2.ts';
+export const CHANGED_FILE = 'src/baskets/module-2.ts';
 
 const newFiles = (folder: string, count: number): Record<string, string> =>
   Object.fromEntries(times(count, (index) => [`${folder}/${index}.txt`, `Note ${index}\n`]));
 
 const report = (s: Scene): string => passingTests(s.size.items * 20);
 
-const newRequest = (s: Scene, files = s.size.diffFiles): Promise<Pinned> =>
+export const newRequest = (s: Scene, files = s.size.diffFiles): Promise<Pinned> =>
   addMergeRequest(s, s.fresh(), newFiles(s.fresh(), files));
 
 const newProject = async (s: Scene): Promise<string> => (await addProject(s.gitlab, s.fresh())).path;
 
-const newPipeline = (s: Scene, status: JobSpec['status']): Promise<AddedPipeline> =>
+export const newPipeline = (s: Scene, status: JobSpec['status']): Promise<AddedPipeline> =>
   addPipeline(s.gitlab, s.id, { jobs: times(s.size.jobs, (index) => ({ name: `job-${index}`, status })) });
 
-async function newBranch(s: Scene, files: number): Promise<{ branch: string; sha: string }> {
+export async function newBranch(s: Scene, files: number): Promise<{ branch: string; sha: string }> {
   const branch = s.fresh();
   return { branch, sha: await s.gitlab.push(s.id, branch, newFiles(branch, files)) };
 }
@@ -50,7 +50,7 @@ async function todos(s: Scene): Promise<Args> {
 }
 
 /** A merge request whose every file was also added to the target, with other content. */
-async function conflicts(s: Scene): Promise<Args> {
+export async function conflicts(s: Scene): Promise<Args> {
   const files = newFiles(s.fresh(), s.size.changes);
   const paths = Object.keys(files);
   const request = await addMergeRequest(s, s.fresh(), files);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { addProject } from '../fixtures/projects.ts';
 import type { Lab, Server } from '../harness/lab.ts';
 import { load, times } from '../harness/measure.ts';
-import { figure, table } from '../harness/report.ts';
+import type { Timings } from './summary.ts';
 
 async function auditLog(lab: Lab, records: number): Promise<string> {
   const server = await lab.ours(await lab.people(200));
@@ -17,22 +17,21 @@ async function auditLog(lab: Lab, records: number): Promise<string> {
   return join(server.folder, 'audit.jsonl');
 }
 
-function policyFile({ folder }: Lab, teams: number): string {
+/** A policy with so many teams. `more` follows the last of them. */
+export function policyFile({ folder }: Lab, teams: number, more = ''): string {
   const path = join(folder, `policy-${teams}.yaml`);
   const team = (index: number): string =>
     `  team-${index}: { groups: [group-${index}], namespaces: [acme/team-${index}], tools: all }\n`;
-  writeFileSync(path, `version: 1\nteams:\n${times(teams, team).join('')}`);
+  writeFileSync(path, `version: 1\nteams:\n${times(teams, team).join('')}${more}`);
   return path;
 }
 
 /** The wall time of each command, with a small and a large policy and audit log. `doctor` checks the given server. */
-export async function timeCommands(lab: Lab, { origin }: Server): Promise<string> {
+export async function timeCommands(lab: Lab, { origin }: Server): Promise<Timings> {
   const key = join(lab.folder, 'audit.pub');
   writeFileSync(key, lab.auditKeys.publicKey);
-  const rows = new Map<string, number[]>();
-  const head = ['Command, ms'];
+  const timings: Timings = new Map();
   for (const [teams, records] of [[5, 100], lab.quick ? [100, 1000] : [1000, 20_000]] as const) {
-    head.push(`${figure(teams)} teams, ${figure(records)} audit records`);
     const policy = policyFile(lab, teams);
     const commands = {
       '--version': [],
@@ -59,11 +58,9 @@ export async function timeCommands(lab: Lab, { origin }: Server): Promise<string
       });
       const [status] = await once(child, 'exit');
       if (status !== 0) throw new Error(`${name} ended with status ${status}:\n${output()}`);
-      rows.set(name, [...(rows.get(name) ?? []), performance.now() - spawnedAt]);
+      const wallMs = performance.now() - spawnedAt;
+      timings.set(`\`${name}\``, [...(timings.get(`\`${name}\``) ?? []), { wallMs }]);
     }
   }
-  return table(
-    head,
-    [...rows].map(([name, walls]) => [`\`${name}\``, ...walls]),
-  );
+  return timings;
 }

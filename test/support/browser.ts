@@ -20,7 +20,7 @@ export function newBrowser(username: string, trusted: string[]) {
       redirect: 'manual',
     });
     for (const cookie of response.headers.getSetCookie()) {
-      const [pair] = cookie.split(';');
+      const [pair = ''] = cookie.split(';');
       const name = pair.slice(0, pair.indexOf('='));
       if (pair.endsWith('=')) cookies.delete(name);
       else cookies.set(name, pair);

@@ -1,0 +1,47 @@
+import { median } from '../harness/measure.ts';
+import { figure, table } from '../harness/report.ts';
+
+const COLUMNS = {
+  wallMs: 'ms',
+  httpMs: 'HTTP, ms',
+  stdioMs: 'stdio, ms',
+  cpuMs: 'CPU, ms',
+  tokens: 'Reply tokens',
+  kilobytes: 'KB',
+  requests: 'GitLab requests',
+  rounds: 'In sequence',
+};
+const WORST = 5;
+
+type Column = keyof typeof COLUMNS;
+export type Figures = Partial<Record<Column, number>>;
+/** By name, the figures at the small size and at the large one. */
+export type Timings = Map<string, Figures[]>;
+
+export function timingTable(title: string, timings: Timings, columns: Column[]): string {
+  const cell = (sizes: Figures[], column: Column): string =>
+    sizes[0]?.[column] === undefined ? '' : sizes.map((each) => figure(each[column]!)).join(' / ');
+  return table(
+    [`${title}, small / large`, ...columns.map((column) => COLUMNS[column])],
+    Array.from(timings, ([name, sizes]) => [name, ...columns.map((column) => cell(sizes, column))]),
+  );
+}
+
+/** The worst few by CPU, by requests and by round trips, and a sentence on the rest. */
+export function summarize(timings: Timings): string {
+  const most = (name: string, column: Column): number =>
+    Math.max(...timings.get(name)!.map((each) => each[column] ?? 0));
+  const worstBy = (column: Column): string[] =>
+    [...timings.keys()].sort((a, b) => most(b, column) - most(a, column)).slice(0, WORST);
+  const worst = new Set([...worstBy('cpuMs'), ...worstBy('requests'), ...worstBy('rounds')]);
+  const rest = [...timings.keys()].filter((name) => !worst.has(name));
+  const range = (column: Column): string => {
+    const values = rest.map((name) => most(name, column));
+    return `${figure(median(values))} and at most ${figure(Math.max(...values))}`;
+  };
+  const shown = new Map(Array.from(worst, (name) => [name, timings.get(name)!]));
+  return [
+    timingTable('The costliest', shown, ['httpMs', 'stdioMs', 'cpuMs', 'requests', 'rounds']),
+    `The other ${rest.length}, each at its costlier size, usually take ${range('cpuMs')} ms of CPU, and ${range('requests')} requests in ${range('rounds')} round trips.`,
+  ].join('\n\n');
+}
