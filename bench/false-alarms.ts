@@ -5,6 +5,7 @@ import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { lineNumber } from '../src/guardrails/findings.ts';
+import { findingsIn } from '../src/guardrails/masking.ts';
 import { createScanner } from '../src/guardrails/scanner.ts';
 
 const directories = process.argv.slice(2);
@@ -35,11 +36,12 @@ function measure(directory: string): Record<string, string | number> {
   for (const { path, bytes } of distinctTextFiles(directory)) {
     const text = bytes.toString();
     const started = performance.now();
-    const findings = scan(text, 'plain');
+    const secrets = scan(text, 'plain');
+    const findings = [...(findingsIn(text, secrets) ?? [])].filter((each) => each !== undefined);
     total.ms += performance.now() - started;
     total.files++;
     total.megabytes += bytes.length / 1e6;
-    total.onlyInFragments += scan(text, 'fragment').length - findings.length;
+    total.onlyInFragments += scan(text, 'fragment').length - secrets.length;
     for (const { start, end, marker, secret } of findings) {
       total[secret ? 'secrets' : 'hidden']++;
       const context = text.slice(Math.max(0, start - 30), Math.min(end, start + 40) + 10);

@@ -38,10 +38,33 @@ export type Steps<Result> = Generator<void, Result, void>;
 /** For loops whose rounds are too light to look at the clock in each. */
 export const isPausePoint = (round: number): boolean => round % 512 === 511;
 
-export async function inTurns<Result>(steps: Steps<Result>): Promise<Result> {
+export function atOnce<Result>(steps: Steps<Result>): Result {
+  for (;;) {
+    const step = steps.next();
+    if (step.done) return step.value;
+  }
+}
+
+async function run<Result>(steps: Steps<Result>): Promise<Result> {
   for (;;) {
     if (isTurnUsedUp()) await takeTurn();
     const step = steps.next();
     if (step.done) return step.value;
   }
+}
+
+const MAX_UNQUEUED_SIZE = 10_000;
+/** The end of the last job in each queue, by the number of digits in the jobs' size. */
+const queues: Promise<void>[] = [];
+
+/**
+ * Works on a text of `size` characters and lets other calls run meanwhile. Jobs of about the same size run one after
+ * another: side by side none would end sooner, and what they need, often many times their text, would add up.
+ */
+export function inTurns<Result>(steps: Steps<Result>, size: number): Promise<Result> {
+  if (size <= MAX_UNQUEUED_SIZE) return run(steps);
+  const digits = String(size).length;
+  return new Promise((resolve, reject) => {
+    queues[digits] = Promise.resolve(queues[digits]).then(() => run(steps).then(resolve, reject));
+  });
 }

@@ -1,9 +1,11 @@
-import { inTurns, isPausePoint, pauseIfBusy, type Steps } from '../common/turns.ts';
+import { isPausePoint, type Steps } from '../common/turns.ts';
 import { CodedError } from '../errors/errors.ts';
-import { type Finding, lineNumber, markersIn, markerSink, withMarkers } from './findings.ts';
+import { type Finding, type Findings, lineNumber, markersIn } from './findings.ts';
 import { endingAt, offsetsWithReturns, withEndingsOf, withLineFeeds } from './line-endings.ts';
-import { locate, type TextEdit } from './locate.ts';
+import type { TextEdit } from './locate.ts';
+import { findingsIn, masking } from './masking.ts';
 import { type Original, restoredMarkers } from './restore.ts';
+import { type Scanner, scanning } from './scanner.ts';
 import { addedSecretError, refuseAddedMarker } from './writes.ts';
 
 export type { TextEdit };
@@ -11,34 +13,45 @@ export type { TextEdit };
 /** The text that is edited, or some whole lines of it. */
 export interface Subject {
   text: string;
-  findings: Finding[];
+  isProse: boolean;
   /** Its name and place, for errors. */
   what: string;
   linesBefore: number;
 }
 
+/** A subject as callers see it, and the findings behind its markers. */
+interface View {
+  shown: string;
+  findings: Findings;
+}
+
 interface RealRange {
   start: number;
   end: number;
-  /** The findings since the last range. */
+  /** The secrets since the last range. */
   before: Finding[];
   /** By their offset in the stretch. */
   inside: Map<number, Finding>;
 }
 
 /** Maps stretches of the masked view, which must come in order, to the real text. */
-function realRanges({ findings, what }: Subject): (from: number, to: number) => RealRange {
-  let [index, shift] = [0, 0];
-  return (from, to) => {
+function realRanges(findings: Findings, what: string): (from: number, to: number) => Steps<RealRange> {
+  const rest = findings[Symbol.iterator]();
+  let [next, shift] = [rest.next(), 0];
+  return function* (from, to) {
     const range: RealRange = { start: from + shift, end: to + shift, before: [], inside: new Map() };
-    for (let finding = findings[index]; finding && finding.start - shift < to; finding = findings[++index]) {
+    for (let round = 0; !next.done; next = rest.next(), round++) {
+      const finding = next.value;
+      if (!finding || isPausePoint(round)) yield;
+      if (!finding) continue;
+      if (finding.start - shift >= to) break;
       const shownStart = finding.start - shift;
       const shownEnd = shownStart + finding.marker.length;
       shift = finding.end - shownEnd;
       range.end = to + shift;
       if (shownEnd <= from) {
         range.start = from + shift;
-        range.before.push(finding);
+        if (finding.secret) range.before.push(finding);
       } else if (shownStart >= from && shownEnd <= to) range.inside.set(shownStart - from, finding);
       else {
         throw new CodedError(
@@ -54,11 +67,10 @@ function realRanges({ findings, what }: Subject): (from: number, to: number) => 
 /** Refuses unless the secrets of `next` are exactly those carried over, each still masked whole. */
 function checkSecrets(
   next: string,
-  findings: Finding[],
+  found: Finding[],
   carried: Finding[],
   { what, linesBefore }: Subject,
 ): void {
-  const found = findings.filter(({ secret }) => secret);
   const isCarried = ({ start, end }: Finding, at: number): boolean =>
     carried[at]!.start === start && carried[at]!.end === end;
   if (found.length === carried.length && found.every(isCarried)) return;
@@ -76,28 +88,28 @@ function checkSecrets(
   if (added) throw addedSecretError(next, added, what, linesBefore);
 }
 
-/** The real text after a change, and where the secrets that it keeps now stand. `shown` is the masked view. */
-function spliced(
+/** The real text after a change, and where the secrets that it keeps now stand. */
+function* splicing(
   subject: Subject,
-  shown: string,
+  { shown, findings }: View,
   places: number[],
   change: TextEdit,
-): { next: string; carried: Finding[] } {
+): Steps<{ next: string; carried: Finding[] }> {
   const { text, what, linesBefore } = subject;
-  const [inShown, realRange] = [offsetsWithReturns(shown), realRanges(subject)];
+  const [inShown, realRange] = [offsetsWithReturns(shown), realRanges(findings, what)];
   const carried: Finding[] = [];
   let [next, done] = ['', 0];
   let usualEnding: string | undefined;
   const keepUpTo = ({ start, before }: RealRange): void => {
     const shift = next.length - done;
     for (const { start, end, marker, secret } of before)
-      if (secret) carried.push({ start: start + shift, end: end + shift, marker, secret });
+      carried.push({ start: start + shift, end: end + shift, marker, secret });
     next += text.slice(done, start);
   };
 
   for (const at of places) {
     const [from, to] = [inShown(at), inShown(at + change.old.length)];
-    const range = realRange(from, to);
+    const range = yield* realRange(from, to);
     const old = shown.slice(from, to);
     const originals = markersIn(old).map((marker): Original => {
       const finding = range.inside.get(marker.start);
@@ -116,45 +128,40 @@ function spliced(
     next += replacement.slice(copied);
     done = range.end;
   }
-  keepUpTo(realRange(shown.length, shown.length));
+  keepUpTo(yield* realRange(shown.length, shown.length));
 
   refuseAddedMarker(next, text, what, linesBefore);
   return { next, carried };
 }
 
-/** Applies a change to the real text, at `places` in its masked view with line feeds. */
-export function applyAt(
-  subject: Subject,
-  places: number[],
-  change: TextEdit,
-  scan: (text: string) => Finding[],
-): string {
-  const { next, carried } = spliced(subject, withMarkers(subject.text, subject.findings), places, change);
-  checkSecrets(next, scan(next), carried, subject);
-  return next;
-}
-
-function* marking({ text, findings }: Subject): Steps<string> {
-  const sink = markerSink(text);
-  for (let index = 0; index < findings.length; index++) {
-    sink.add(findings[index]!);
-    if (isPausePoint(index)) yield;
+/** The secrets as they are masked: with whatever else they overlap. */
+function* secretsIn(text: string, { isProse }: Subject, scan: Scanner): Steps<Finding[]> {
+  const secrets = yield* scanning(text, scan);
+  if (secrets.length === 0) return secrets;
+  const found: Finding[] = [];
+  let round = 0;
+  for (const finding of findingsIn(text, secrets, isProse)!) {
+    if (finding?.secret) found.push(finding);
+    if (!finding || isPausePoint(round++)) yield;
   }
-  return sink.end();
+  return found;
 }
 
-/** Matches a change against the masked view of `text`, and applies it to the real text. It lets other calls run. */
-export async function applyEdit(
-  text: string,
-  typed: TextEdit,
-  { what, quotes }: { what: string; quotes: boolean },
-  scan: (text: string) => Promise<Finding[]>,
-): Promise<string> {
-  const subject = { text, findings: await scan(text), what, linesBefore: 0 };
-  const shown = await inTurns(marking(subject));
-  const { change, places } = locate(withLineFeeds(shown), typed, what, quotes);
-  await pauseIfBusy();
-  const { next, carried } = spliced(subject, shown, places, change);
-  checkSecrets(next, await scan(next), carried, subject);
+/** Applies a change to the real text. `find` says where, in the masked view with line feeds. */
+export function* editing(
+  subject: Subject,
+  scan: Scanner,
+  find: (view: string) => { change: TextEdit; places: number[] },
+): Steps<string> {
+  const { text, isProse } = subject;
+  const secrets = yield* scanning(text, scan);
+  const shown = yield* masking(text, findingsIn(text, secrets, isProse));
+  yield;
+  const { change, places } = find(withLineFeeds(shown));
+  yield;
+  // They are found a second time, since a list of them could take many times the text's memory.
+  const findings = findingsIn(text, secrets, isProse) ?? [];
+  const { next, carried } = yield* splicing(subject, { shown, findings }, places, change);
+  checkSecrets(next, yield* secretsIn(next, subject, scan), carried, subject);
   return next;
 }

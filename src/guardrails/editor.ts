@@ -1,9 +1,10 @@
-import { takeTurn } from '../common/turns.ts';
+import { inTurns, takeTurn } from '../common/turns.ts';
 import { invalidArgument } from '../errors/errors.ts';
-import { applyAt, type TextEdit } from './edit.ts';
-import { lineEnd, lineNumber, withMarkers } from './findings.ts';
+import { editing, type TextEdit } from './edit.ts';
+import { lineEnd, lineNumber } from './findings.ts';
 import { withLineFeeds } from './line-endings.ts';
 import { locate } from './locate.ts';
+import { findingsIn, masking } from './masking.ts';
 import { outsideKey } from './private-keys.ts';
 import type { Scanner } from './scanner.ts';
 
@@ -21,20 +22,24 @@ interface Options {
   /** Whether an error may quote the masked text. */
   quotes: boolean;
   scan: Scanner;
+  countMemory?: (bytes: number) => void;
 }
 
-async function piecesOf(text: string, scan: Scanner): Promise<Piece[]> {
+async function piecesOf(text: string, { scan, countMemory }: Options): Promise<Piece[]> {
   const pieces: Piece[] = [];
   for (let from = 0, size = PIECE_CHARS; from < text.length || pieces.length === 0;) {
     if (text.length > PIECE_CHARS) await takeTurn();
     const part = text.slice(from, lineEnd(text, from + size) + 1);
     const key = outsideKey();
-    const findings = scan(part, 'plain', key);
+    const secrets = scan(part, 'plain', key);
     if (key.patience > 0 && from + part.length < text.length) {
       size = part.length * 2;
       continue;
     }
-    const view = withLineFeeds(withMarkers(part, findings));
+    const shown = await inTurns(masking(part, findingsIn(part, secrets)), part.length);
+    // Markers can make a text many times longer.
+    if (shown.length > part.length) countMemory?.(shown.length - part.length);
+    const view = withLineFeeds(shown);
     pieces.push({ text: part, view, lines: lineNumber(part, part.length) - 1 });
     [from, size] = [from + part.length, PIECE_CHARS];
   }
@@ -48,7 +53,7 @@ export class Editor {
 
   constructor(text: string, options: Options) {
     this.#options = options;
-    this.#pieces = piecesOf(text, options.scan);
+    this.#pieces = piecesOf(text, options);
   }
 
   async text(): Promise<string> {
@@ -85,9 +90,12 @@ export class Editor {
         throw invalidArgument(`One change to ${what} alters how the next is shown. Make them one at a time.`);
       const text = around.map((piece) => piece.text).join('');
       const linesBefore = pieces.slice(0, first).reduce((sum, { lines }) => sum + lines, 0);
-      const subject = { text, findings: scan(text, 'plain'), what, linesBefore };
-      const next = applyAt(subject, here, change, (version) => scan(version, 'plain'));
-      pieces.splice(first, around.length, ...(await piecesOf(next, scan)));
+      const subject = { text, isProse: false, what, linesBefore };
+      const next = await inTurns(
+        editing(subject, scan, () => ({ change, places: here })),
+        text.length,
+      );
+      pieces.splice(first, around.length, ...(await piecesOf(next, { what, quotes, scan })));
     }
     this.#pieces = Promise.resolve(pieces);
   }

@@ -8,6 +8,12 @@ export interface Finding {
   mayBeAdded?: boolean;
 }
 
+/**
+ * Findings in order, made as they are taken, since a text can hold millions. Undefined is a place to pause
+ * in a long stretch that has none.
+ */
+export type Findings = Iterable<Finding | undefined>;
+
 export type Finder = (text: string, findings: Finding[]) => void;
 
 export const COMMENT_OPENS = '[hidden-comment:';
@@ -41,77 +47,43 @@ function byPlace(a: Finding, b: Finding): number {
   return a.start - b.start || b.end - a.end;
 }
 
-/** Takes findings in order, one at a time, so that a very long list of them is never held. */
-export interface Sink<Result> {
-  add(this: void, finding: Finding): void;
-  end(): Result;
+function* inOrder(one: Findings, other: Findings): Findings {
+  const rest = one[Symbol.iterator]();
+  let next = rest.next();
+  for (const finding of other) {
+    if (finding)
+      for (; !next.done && (!next.value || byPlace(next.value, finding) <= 0); next = rest.next())
+        yield next.value;
+    yield finding;
+  }
+  for (; !next.done; next = rest.next()) yield next.value;
 }
 
-export function listSink(): Sink<Finding[]> {
-  const all: Finding[] = [];
-  return { add: (finding) => void all.push(finding), end: () => all };
-}
-
-/** Gives the text with a marker for each finding. */
-export function markerSink(text: string): Sink<string> {
-  let [shown, from] = ['', 0];
-  let parts: string[] = [];
-  return {
-    add({ start, end, marker }) {
-      parts.push(text.slice(from, start), marker);
-      from = end;
-      // Joined as it goes, since very many small strings are slow to collect.
-      if (parts.length > 2000) [shown, parts] = [shown + parts.join(''), []];
-    },
-    end: () => shown + parts.join('') + text.slice(from),
-  };
-}
-
-interface MergingSink<Result> extends Sink<Result> {
-  /** Says that nothing more will be added before this offset. */
-  reach(this: void, offset: number): void;
-}
-
-/** Passes on what it is given and `others`, which are sorted. It joins those that overlap, so that no part of a secret is left over. */
-export function mergingSink<Result>(others: Finding[], sink: Sink<Result>): MergingSink<Result> {
+/** Joins findings that overlap, so that no part of a secret is left over. */
+function* joined(findings: Findings): Findings {
   let last: Finding | undefined;
-  let taken = 0;
-  const join = (next: Finding): void => {
-    if (last && next.start < last.end) {
-      last = {
-        ...(last.secret ? last : next),
-        start: last.start,
-        end: Math.max(last.end, next.end),
-        mayBeAdded: false,
-      };
-      return;
+  for (const next of findings) {
+    if (!next) yield next;
+    else if (last && next.start < last.end) {
+      const [start, end] = [last.start, Math.max(last.end, next.end)];
+      last = { ...(last.secret ? last : next), start, end, mayBeAdded: false };
+    } else {
+      if (last) yield last;
+      last = next;
     }
-    if (last) sink.add(last);
-    last = next;
-  };
-  return {
-    add(finding) {
-      while (taken < others.length && byPlace(others[taken]!, finding) <= 0) join(others[taken++]!);
-      join(finding);
-    },
-    reach(offset) {
-      while (taken < others.length && others[taken]!.start < offset) join(others[taken++]!);
-    },
-    end() {
-      while (taken < others.length) join(others[taken++]!);
-      if (last) sink.add(last);
-      return sink.end();
-    },
-  };
+  }
+  if (last) yield last;
+}
+
+/** The findings of several sources as one. Undefined if no source has any. */
+export function combined(...sources: (Findings | undefined)[]): Findings | undefined {
+  const used = sources.filter((source) => source !== undefined);
+  return used.length < 2 ? used[0] : joined(used.reduce(inOrder));
 }
 
 /** Sorts findings and joins those that overlap. */
 export function merged(findings: Finding[]): Finding[] {
-  return findings.length < 2 ? findings : mergingSink(findings.sort(byPlace), listSink()).end();
-}
-
-export function withMarkers(text: string, findings: Finding[]): string {
-  return findings.length === 0 ? text : mergingSink(findings, markerSink(text)).end();
+  return findings.length < 2 ? findings : (Array.from(joined(findings.sort(byPlace))) as Finding[]);
 }
 
 export function lineEnd(text: string, from: number): number {

@@ -1,9 +1,10 @@
-import { inTurns } from '../common/turns.ts';
+import { atOnce, inTurns, type Steps } from '../common/turns.ts';
 import { denyCheck } from './deny.ts';
-import { applyEdit, type TextEdit } from './edit.ts';
+import { editing, type TextEdit } from './edit.ts';
 import { Editor } from './editor.ts';
-import { type Finding, listSink, markerSink, REDACTED, type Sink, withMarkers } from './findings.ts';
-import { hasComment, withComments, withCommentsInTurns } from './html-comments.ts';
+import { type Finding, REDACTED } from './findings.ts';
+import { locate } from './locate.ts';
+import { findingsIn, masking, maskInPieces } from './masking.ts';
 import { outsideKey } from './private-keys.ts';
 import type { GuardrailRules } from './rules.ts';
 import { createScanner, scanning } from './scanner.ts';
@@ -12,7 +13,8 @@ import { addedSecretError, firstAdded, refuseAddedMarker } from './writes.ts';
 export type { Editor };
 
 export interface LineMasker {
-  (wholeLines: string): string;
+  /** With `shown`, the result may end anywhere after so many characters. */
+  (wholeLines: string, shown?: number): string;
   /** Outside a key, lines without `KEY_SIGNS` may be left out, and `mask` does the same for each alone. */
   inKey(): boolean;
 }
@@ -22,10 +24,12 @@ export interface Guard {
   checkInput(args: Record<string, unknown>): void;
   /** Turns secrets and hidden characters into markers. Keeps every line and every other character. */
   mask(text: string): string;
-  /** Also marks the HTML comments that Markdown would hide. Who shows only the first `shown` characters need not wait for later ones. */
+  /** Also marks the HTML comments that Markdown would hide. With `shown`, it may end anywhere after so many characters. */
   maskProse(text: string, shown?: number): string;
   /** The same for a text that may have megabytes. It lets other calls run. */
   maskLongProse(text: string): Promise<string>;
+  /** The same without holding the result, which can be several times longer than the text. */
+  maskProseInPieces(text: string, onPiece: (piece: string) => void): Promise<void>;
   /** For a piece whose surroundings are unknown: also masks what may be part of a private key. */
   maskFragment(text: string): string;
   /** Masks one text that arrives in order, in pieces of whole lines. */
@@ -36,8 +40,8 @@ export interface Guard {
   checkWrite(next: string, previous: string | undefined, what: string): void;
   /** An exact replacement, matched against the masked view and applied to the real text. */
   edit(text: string, change: TextEdit, options: { what: string; prose?: boolean }): Promise<string>;
-  /** The same for a file, which may be large and get many edits. */
-  editor(text: string, what: string): Editor;
+  /** The same for a file, which may be large and get many edits. `countMemory` is told what its markers take. */
+  editor(text: string, what: string, countMemory?: (bytes: number) => void): Editor;
 }
 
 export interface Guardrails {
@@ -47,33 +51,42 @@ export interface Guardrails {
 /** The reply fields that show what edits change. Where one is redacted, an edit's error must not quote it. */
 const EDITED_FIELDS = ['content', 'text', 'description', 'body'];
 
+function masked(text: string, secrets: Finding[], isProse?: boolean, shown?: number): string {
+  const findings = findingsIn(text, secrets, isProse);
+  return findings ? atOnce(masking(text, findings, shown)) : text;
+}
+
 function createGuard(rules: GuardrailRules, ownSecrets: string[]): Guard {
   const inputChecks = rules.flatMap((rule) => rule.deny ?? []).map(denyCheck);
   const maskRules = rules.flatMap((rule) => rule.mask ?? []);
   const scan = createScanner(maskRules, ownSecrets);
   const redacted = new Set(rules.flatMap((rule) => rule.redact ?? []).map((f) => f.toLowerCase()));
   const quotes = !EDITED_FIELDS.some((field) => redacted.has(field));
-  const secretsIn = (text: string): Finding[] =>
-    scan(text, 'plain').filter(({ secret, mayBeAdded }) => secret && !mayBeAdded);
+  const secretsIn = (text: string): Finding[] => scan(text, 'plain').filter(({ mayBeAdded }) => !mayBeAdded);
 
-  async function scanProse<Result>(text: string, sink: Sink<Result>): Promise<Result> {
-    return withCommentsInTurns(text, await inTurns(scanning(text, scan)), sink);
+  function* maskingProse(text: string, onPiece: (piece: string) => void): Steps<void> {
+    yield* maskInPieces(text, findingsIn(text, yield* scanning(text, scan), true), onPiece);
   }
+  const maskProseInPieces: Guard['maskProseInPieces'] = (text, onPiece) =>
+    inTurns(maskingProse(text, onPiece), text.length);
 
   return {
     checkInput(args) {
       for (const check of inputChecks) check(args);
     },
-    mask: (text) => withMarkers(text, scan(text, 'plain')),
-    maskProse(text, shown) {
-      const plain = scan(text, 'plain');
-      return hasComment(text) ? withComments(text, plain, markerSink(text), shown) : withMarkers(text, plain);
+    mask: (text) => masked(text, scan(text, 'plain')),
+    maskProse: (text, shown) => masked(text, scan(text, 'plain'), true, shown),
+    async maskLongProse(text) {
+      let whole = '';
+      await maskProseInPieces(text, (piece) => (whole += piece));
+      return whole;
     },
-    maskLongProse: (text) => scanProse(text, markerSink(text)),
-    maskFragment: (text) => withMarkers(text, scan(text, 'fragment')),
+    maskProseInPieces,
+    maskFragment: (text) => masked(text, scan(text, 'fragment')),
     lineMasker() {
       const keyState = outsideKey();
-      const mask = (lines: string): string => withMarkers(lines, scan(lines, 'plain', keyState));
+      const mask = (lines: string, shown?: number): string =>
+        masked(lines, scan(lines, 'plain', keyState), false, shown);
       return Object.assign(mask, { inKey: () => keyState.patience > 0 });
     },
     redacts: (field) => redacted.size > 0 && redacted.has(field.toLowerCase()),
@@ -83,11 +96,12 @@ function createGuard(rules: GuardrailRules, ownSecrets: string[]): Guard {
       const secret = firstAdded(next, previous, secretsIn);
       if (secret) throw addedSecretError(next, secret, what);
     },
-    edit: (text, change, { what, prose }) =>
-      applyEdit(text, change, { what, quotes }, async (version) =>
-        prose ? scanProse(version, listSink()) : inTurns(scanning(version, scan)),
-      ),
-    editor: (text, what) => new Editor(text, { what, quotes, scan }),
+    edit(text, change, { what, prose: isProse = false }) {
+      const subject = { text, isProse, what, linesBefore: 0 };
+      const steps = editing(subject, scan, (view) => locate(view, change, what, quotes));
+      return inTurns(steps, text.length);
+    },
+    editor: (text, what, countMemory) => new Editor(text, { what, quotes, scan, countMemory }),
   };
 }
 

@@ -1,116 +1,92 @@
-import { inTurns, type Steps } from '../common/turns.ts';
-import { COMMENT_CLOSES, COMMENT_OPENS, type Finding, lineEnd, mergingSink, type Sink } from './findings.ts';
+import { COMMENT_CLOSES, COMMENT_OPENS, type Findings, lineEnd } from './findings.ts';
 
 const CHARS_AT_ONCE = 32 * 1024;
 const FENCE = /^( {0,3})(`{3,}(?=[^`]*$)|~{3,})(.*)$/s;
-const INLINE = /\\[\\`<]|`+|<!--(?!-?>)|-->/g;
 
 function closesFence(line: string, fence: string): boolean {
   const match = FENCE.exec(line);
   return match !== null && match[2]!.startsWith(fence) && match[3]!.trim() === '';
 }
 
+function backticksAt(line: string, at: number): number {
+  let end = at;
+  while (line[end] === '`') end++;
+  return end - at;
+}
+
 /** Where each length of backtick run last occurs: a run opens a code span only if another follows. */
-function lastBacktickRuns(line: string): Map<string, number> {
-  return new Map(Array.from(line.matchAll(/`+/g), (match) => [match[0], match.index]));
+function lastBacktickRuns(line: string): Map<number, number> {
+  const runs = new Map<number, number>();
+  for (let at = line.indexOf('`'), length = 0; at >= 0; at = line.indexOf('`', at + length))
+    runs.set((length = backticksAt(line, at)), at);
+  return runs;
 }
 
-/** Gives `sink` the findings of a plain scan, and among them the delimiters of the text's comments, until it has had `enough`. */
-export function withComments<Result>(
-  text: string,
-  plain: Finding[],
-  sink: Sink<Result>,
-  enough = Infinity,
-): Result {
-  let count = 0;
-  const add = (finding: Finding): void => {
-    count++;
-    sink.add(finding);
-  };
-  const all = mergingSink(plain, { ...sink, add });
-  const steps = findDelimiters(text, all.add);
-  while (!steps.next().done) if (count >= enough) break;
-  return all.end();
+/** `<!-->` and `<!--->` open nothing. */
+function opensComment(line: string, at: number): boolean {
+  return line.startsWith('<!--', at) && line[line[at + 4] === '-' ? at + 5 : at + 4] !== '>';
 }
 
-/** The same for a text of megabytes: it lets other calls run. */
-export async function withCommentsInTurns<Result>(
-  text: string,
-  plain: Finding[],
-  sink: Sink<Result>,
-): Promise<Result> {
-  const all = mergingSink(plain, sink);
-  if (plain.length > 0 || hasComment(text)) await inTurns(findDelimiters(text, all.add, all.reach));
-  return all.end();
-}
-
-export function hasComment(text: string): boolean {
-  return text.includes('<!--');
+export function commentDelimitersIn(text: string): Findings | undefined {
+  return text.includes('<!--') ? delimiters(text) : undefined;
 }
 
 /**
  * Finds the delimiters of HTML comments outside code. Where Markdown is hard to call (indented
- * code, code spans over several lines, raw HTML), the comment is marked. It yields where it can be paused.
+ * code, code spans over several lines, raw HTML), the comment is marked.
  */
-function* findDelimiters(
-  text: string,
-  add: (finding: Finding) => void,
-  onPause?: (offset: number) => void,
-): Steps<void> {
+function* delimiters(text: string): Findings {
   let fence: { run: string; indent: string } | undefined;
   let inComment = false;
   let inHtml = false;
-  let pausedAt = 0;
+  let pauseAt = CHARS_AT_ONCE;
 
-  const mark = (start: number, token: string, marker: string): void => {
-    add({ start, end: start + token.length, marker, secret: false });
-    inComment = marker === COMMENT_OPENS;
-  };
-
-  function* readInline(line: string, offset: number): Steps<void> {
-    let lastRuns: Map<string, number> | undefined;
-    let code: string | undefined;
-    for (let from = 0; ;) {
-      // Another text may have used the pattern during a pause.
-      INLINE.lastIndex = from;
-      const match = INLINE.exec(line);
-      if (!match) return;
-      const [token, index] = [match[0], match.index];
-      from = index + token.length;
-      // A backslash escapes nothing in code, comments and raw HTML.
-      if (token[0] === '\\') from -= code || inComment || inHtml ? 1 : 0;
-      else if (code) code = token === code ? undefined : code;
-      else if (token === '<!--') mark(offset + index, token, COMMENT_OPENS);
-      else if (token === '-->' && inComment) mark(offset + index, token, COMMENT_CLOSES);
-      else if (
-        token[0] === '`' &&
-        !inComment &&
-        !inHtml &&
-        ((lastRuns ??= lastBacktickRuns(line)).get(token) ?? 0) > index
-      )
-        code = token;
-      if (offset + from - pausedAt < CHARS_AT_ONCE) continue;
-      onPause?.((pausedAt = offset + from));
-      yield;
-    }
-  }
-
-  for (let offset = 0; offset < text.length;) {
-    const line = text.slice(offset, lineEnd(text, offset));
+  /** Follows the blocks, and says whether a line is outside fenced code. */
+  function isProse(line: string): boolean {
     const blank = line.trim() === '';
     // A fence in a list item ends with the item.
     if (fence && !blank && !line.startsWith(fence.indent)) fence = undefined;
     if (fence) {
       if (closesFence(line, fence.run)) fence = undefined;
-    } else {
-      inHtml = !blank && (inHtml || /^ {0,3}<[/A-Za-z]/.test(line));
-      const opening = inComment || inHtml ? null : FENCE.exec(line);
-      if (opening) fence = { indent: opening[1]!, run: opening[2]! };
-      else if (line.includes('--')) yield* readInline(line, offset);
+      return false;
+    }
+    inHtml = !blank && (inHtml || /^ {0,3}<[/A-Za-z]/.test(line));
+    const opening = blank || inComment || inHtml ? null : FENCE.exec(line);
+    if (opening) fence = { indent: opening[1]!, run: opening[2]! };
+    return !opening;
+  }
+
+  for (let offset = 0; offset < text.length;) {
+    const line = text.slice(offset, lineEnd(text, offset));
+    const length = isProse(line) && line.includes('--') ? line.length : 0;
+    let lastRuns: Map<number, number> | undefined;
+    /** The length of the backtick run that opened the code span under way. */
+    let code = 0;
+    for (let at = 0; at <= length; at++) {
+      const start = offset + at;
+      if (start >= pauseAt) {
+        pauseAt = start + CHARS_AT_ONCE;
+        yield undefined;
+      }
+      const character = at < length && line[at];
+      if (character === '`') {
+        const run = backticksAt(line, at);
+        if (code) code = run === code ? 0 : code;
+        else if (!inComment && !inHtml && ((lastRuns ??= lastBacktickRuns(line)).get(run) ?? 0) > at)
+          code = run;
+        at += run - 1;
+      } else if (code) continue;
+      else if (character === '<' && opensComment(line, at)) {
+        yield { start, end: start + 4, marker: COMMENT_OPENS, secret: false };
+        inComment = true;
+        at += 3;
+      } else if (character === '-' && inComment && line.startsWith('-->', at)) {
+        yield { start, end: start + 3, marker: COMMENT_CLOSES, secret: false };
+        inComment = false;
+        at += 2;
+        // A backslash escapes nothing in code, comments and raw HTML.
+      } else if (character === '\\' && !inComment && !inHtml && '\\`<'.includes(line[at + 1] ?? ' ')) at++;
     }
     offset += line.length + 1;
-    if (offset - pausedAt < CHARS_AT_ONCE) continue;
-    onPause?.((pausedAt = offset));
-    yield;
   }
 }

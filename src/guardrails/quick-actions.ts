@@ -131,5 +131,5 @@ function* escaping(text: string, origin?: Origin): Steps<Escaped> {
  * named lines are escaped, and a change that could make another line run is refused.
  */
 export async function escapeQuickActions(text: string, origin?: Origin): Promise<Escaped> {
-  return /(?:^|[\r\n])\//.test(text) ? inTurns(escaping(text, origin)) : { text, escaped: [] };
+  return /(?:^|[\r\n])\//.test(text) ? inTurns(escaping(text, origin), text.length) : { text, escaped: [] };
 }

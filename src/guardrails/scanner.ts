@@ -1,6 +1,5 @@
 import type { Steps } from '../common/turns.ts';
 import { type Finder, type Finding, lineEnd, markersIn, merged, secretAt } from './findings.ts';
-import { findHiddenCharacters } from './hidden-characters.ts';
 import { findKeyFragments } from './key-fragments.ts';
 import { createLowBytes } from './long-runs.ts';
 import { compilePattern } from './patterns.ts';
@@ -11,7 +10,7 @@ import { findUrlPasswords } from './url-passwords.ts';
 
 export type TextKind = 'plain' | 'fragment';
 
-/** Everything to mask in a text, in order and without overlaps. */
+/** The secrets in a text, in order and without overlaps. */
 export type Scanner = (text: string, kind: TextKind, keyState?: KeyState) => Finding[];
 
 const PIECE_CHARS = 64 * 1024;
@@ -70,7 +69,6 @@ export function createScanner(rules: MaskRule[], ownSecrets: string[]): Scanner 
     findTokens(text, findings);
     findUrlPasswords(text, findings);
     findPrivateKeys(text, keyState, findings);
-    findHiddenCharacters(text, findings);
     if (kind === 'fragment') findKeyFragments(text, lowBytes(text), findings);
     return merged(findings);
   };

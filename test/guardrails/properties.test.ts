@@ -129,7 +129,7 @@ test('a text that is masked in turns comes out as it does at once, wherever a pi
   await fc.assert(property, { ...runs, numRuns: 300 });
 });
 
-test('the start of a long text is masked as in the whole, and its secrets to the end', () => {
+test('the start of a long text is masked as in the whole, and shows no later secret', () => {
   const text = `${'a <!-- b -->\n'.repeat(20_000)}https://u:${'h4nter2'}@h`;
   const start = guard.maskProse(text, 3000);
   expect(start.slice(0, 3000)).toBe(guard.maskProse(text).slice(0, 3000));

@@ -78,8 +78,10 @@ async function edited(
   { edits = [], append, version }: DescriptionArgs,
 ): Promise<Draft> {
   const { guard, caller } = context;
-  const masked = await guard.maskLongProse(before);
-  if (mayRepeat(edits, masked) && !isVersion(version, versionOf(masked)))
+  if (
+    (await mayRepeat(edits, before, guard)) &&
+    !isVersion(version, versionOf(await guard.maskLongProse(before)))
+  )
     throw conflict(
       'The description already holds what an edit adds. To add it once more, put the first copy in the old text too.',
     );

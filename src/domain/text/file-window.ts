@@ -2,8 +2,15 @@ import { isUtf8 } from 'node:buffer';
 import { invalidArgument } from '../../errors/errors.ts';
 import type { Guard } from '../../gate/tool.ts';
 import { alreadyMasked, cutToFit, type Fields } from '../../replies/replies.ts';
-import { afterLines, countLines, hasLineOver, LineSplitter, withoutCutEnd } from './lines.ts';
-import { type KeptText, TextAllowance } from './text-allowance.ts';
+import {
+  afterLines,
+  countLines,
+  hasLineOver,
+  LineSplitter,
+  UNSAFE_CHARACTERS,
+  withoutCutEnd,
+} from './lines.ts';
+import { type KeptText, MAX_CHARACTERS, TextAllowance } from './text-allowance.ts';
 
 /** A plot in a notebook, or a data: URL. */
 const EMBEDDED_DATA = /(;base64,|"image\/[\w.+-]+": ?")[\w+/=\\]{999,}[\w+/=]/g;
@@ -11,6 +18,8 @@ const UTF_16_MARKS = new Map([
   [0xfffe, 'utf-16le'],
   [0xfeff, 'utf-16be'],
 ]);
+const utf8 = new TextEncoder();
+const encoded = Buffer.allocUnsafeSlow(64 * 1024);
 
 const NOTES = {
   overlong: 'Only the first 2 MB of a line can be read.',
@@ -42,7 +51,7 @@ export function splitRange(typed: string): { path: string; range: LineRange } {
 /** A range of a streamed file. All that precedes it is masked too, so a secret that starts there stays masked. */
 export class FileWindow {
   readonly #range: LineRange;
-  readonly #mask: (lines: string) => string;
+  readonly #mask: ReturnType<Guard['lineMasker']>;
   readonly #splitter: LineSplitter;
   readonly #kept: KeptText;
   /** Null for UTF-8, and undefined until the first chunk. */
@@ -77,6 +86,15 @@ export class FileWindow {
     return this.#isText && this.#splitter.push(bytes);
   };
 
+  /** The same for text that is already here. Only as much of it is encoded as is read. */
+  pushText(text: string): void {
+    for (let rest = text; rest !== '' && !this.#stopped && this.#isText;) {
+      const { read, written } = utf8.encodeInto(rest.slice(0, encoded.length + 1), encoded);
+      this.push(encoded.subarray(0, written));
+      rest = rest.slice(read);
+    }
+  }
+
   end(whyEmpty?: string): this {
     this.#whyEmpty = whyEmpty;
     if (!this.#stopped && this.#isText) this.#splitter.end();
@@ -86,14 +104,19 @@ export class FileWindow {
 
   #take(lines: Buffer, ending: string | undefined): boolean {
     const { from, to, column } = this.#range;
-    let text = this.#mask(lines.toString());
+    const raw = lines.toString();
+    const count = countLines(raw);
+    const before = this.#linesSeen;
+    this.#linesSeen += count;
+    const isWanted = this.#linesSeen >= from && before < to;
+    // A line of megabytes can hold a million markers, and of those few are kept.
+    const shown = count > 1 ? Infinity : column + MAX_CHARACTERS + UNSAFE_CHARACTERS;
+    let text = this.#mask(raw, isWanted ? shown : 0);
     if (ending !== undefined) {
       this.#mask(ending);
       text = `${withoutCutEnd(text.replace(/\n$/, ''))}\n`;
     }
-    const before = this.#linesSeen;
-    this.#linesSeen += countLines(text);
-    if (this.#linesSeen < from || before >= to) return true;
+    if (!isWanted) return true;
     if (from !== to && hasLineOver(text, 1000)) {
       const shorter = text.replace(EMBEDDED_DATA, '$1[masked:embedded-data]');
       this.#hasEmbedded ||= shorter.length < text.length;

@@ -6,7 +6,7 @@ const JOINED_BYTES = 128 * 1024;
 /** More than the line that opens a private key. */
 const ENDING_BYTES = 200;
 /** More than the start of a secret that is too short to be recognised. */
-const UNSAFE_CHARACTERS = 4096;
+export const UNSAFE_CHARACTERS = 4096;
 const NOTHING = Buffer.alloc(0);
 
 /**

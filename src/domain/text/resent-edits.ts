@@ -1,3 +1,4 @@
+import { pauseIfBusy } from '../../common/turns.ts';
 import { conflict } from '../../errors/errors.ts';
 import type { Context, Guard } from '../../gate/tool.ts';
 import type { TextEdit } from '../../guardrails/edit.ts';
@@ -8,7 +9,7 @@ import { asStored, versionOf } from './stored-text.ts';
 /** How to see that one edit is in a text: its new text is there more often than before, or its old less often. */
 interface Trace {
   edit: number;
-  side: keyof TextEdit;
+  side: 'old' | 'new';
   countBefore: number;
 }
 
@@ -26,28 +27,38 @@ export interface EditRecord {
 
 const comparable = (text: string): string => asStored(text).replaceAll('\\/', '/');
 
-/** A text's version, and how often a part occurs. Edits are written against the masked text but stored unmasked, so both count. */
+function occurrences(part: string, text: string): number {
+  let count = 0;
+  for (let at = part ? text.indexOf(part) : -1; at >= 0; at = text.indexOf(part, at + part.length)) count++;
+  return count;
+}
+
+/** A text's version, and how often each edit's texts occur. Edits are written against the masked text but stored unmasked, so both count. */
 async function survey(
   text: string,
+  edits: TextEdit[],
   guard: Guard,
-): Promise<[version: string, count: (part: string) => number]> {
+): Promise<{ version: string; counts: Record<Trace['side'], number>[] }> {
   const masked = comparable(await guard.maskLongProse(text));
+  await pauseIfBusy();
   const views = [comparable(text), masked];
-  const count = (part: string): number => {
-    const wanted = comparable(part);
-    return wanted ? views.reduce((sum, view) => sum + view.split(wanted).length - 1, 0) : 0;
-  };
-  return [versionOf(masked), count];
+  const count = (part: string): number =>
+    views.reduce((sum, view) => sum + occurrences(comparable(part), view), 0);
+  const counts = [];
+  for (const edit of edits) {
+    counts.push({ old: count(edit.old), new: count(edit.new) });
+    await pauseIfBusy();
+  }
+  return { version: versionOf(masked), counts };
 }
 
 async function memoOf(edits: TextEdit[], before: string, after: string, guard: Guard): Promise<Memo> {
-  const [[, earlier], [version, later]] = [await survey(before, guard), await survey(after, guard)];
-  const traces = edits.flatMap((each, edit): Trace[] => {
-    const [old, added] = [earlier(each.old), earlier(each.new)];
-    if (later(each.new) > added) return [{ edit, side: 'new', countBefore: added }];
-    return later(each.old) < old ? [{ edit, side: 'old', countBefore: old }] : [];
+  const [earlier, later] = [await survey(before, edits, guard), await survey(after, edits, guard)];
+  const traces = earlier.counts.flatMap(({ old, new: added }, edit): Trace[] => {
+    if (later.counts[edit]!.new > added) return [{ edit, side: 'new', countBefore: added }];
+    return later.counts[edit]!.old < old ? [{ edit, side: 'old', countBefore: old }] : [];
   });
-  return { version, traces };
+  return { version: later.version, traces };
 }
 
 async function holds(
@@ -56,10 +67,10 @@ async function holds(
   text: string,
   guard: Guard,
 ): Promise<boolean> {
-  const [now, count] = await survey(text, guard);
+  const { version: now, counts } = await survey(text, edits, guard);
   if (now === version) return true;
   const found = traces.filter(({ edit, side, countBefore }) =>
-    side === 'new' ? count(edits[edit]!.new) > countBefore : count(edits[edit]!.old) < countBefore,
+    side === 'new' ? counts[edit]!.new > countBefore : counts[edit]!.old < countBefore,
   );
   if (found.length === 0 || found.length === traces.length) return found.length > 0;
   throw conflict(
@@ -88,10 +99,9 @@ export function withEditRecord<Result>(
 }
 
 /** Whether an edit only adds, and the text already reads as it would make it read. */
-export function mayRepeat(edits: TextEdit[], masked: string): boolean {
-  const shown = withoutReturns(masked);
-  return edits.some(
-    (edit) =>
-      edit.new !== edit.old && edit.new.includes(edit.old) && shown.includes(edit.new.replaceAll('\r', '')),
-  );
+export async function mayRepeat(edits: TextEdit[], text: string, guard: Guard): Promise<boolean> {
+  const additions = edits.filter((edit) => edit.new !== edit.old && edit.new.includes(edit.old));
+  if (additions.length === 0) return false;
+  const shown = withoutReturns(await guard.maskLongProse(text));
+  return additions.some((edit) => shown.includes(withoutReturns(edit.new)));
 }

@@ -1,13 +1,29 @@
-import { hash } from 'node:crypto';
+import { createHash, hash } from 'node:crypto';
 import { CodedError } from '../../errors/errors.ts';
 import type { Guard } from '../../gate/tool.ts';
 import type { Loose } from '../../gitlab/gitlab.ts';
 import { withoutReturns } from '../../guardrails/line-endings.ts';
 import { fits } from '../../replies/replies.ts';
 
+const asVersion = (sha256: string): string => `v${sha256.slice(0, 8)}`;
+
 /** GitLab's API shows no version of a text. This one is of the masked text, so it cannot confirm a guess at a secret. */
 export function versionOf(masked: string): string {
-  return `v${hash('sha256', masked).slice(0, 8)}`;
+  return asVersion(hash('sha256', masked));
+}
+
+/** The version of prose that may have megabytes, without its carriage returns. `onPiece` sees the masked text pass. */
+export async function longProseVersion(
+  text: string,
+  guard: Guard,
+  onPiece?: (masked: string) => void,
+): Promise<string> {
+  const digest = createHash('sha256');
+  await guard.maskProseInPieces(text, (piece) => {
+    digest.update(withoutReturns(piece));
+    onPiece?.(piece);
+  });
+  return asVersion(digest.digest('hex'));
 }
 
 export function isVersion(typed: string | undefined, version: string): boolean {

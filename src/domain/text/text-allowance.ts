@@ -2,7 +2,7 @@ import { CONTENT_TOKENS } from '../../replies/replies.ts';
 import type { CountMemory } from './lines.ts';
 
 /** More than any reply can hold. */
-const MAX_CHARACTERS = CONTENT_TOKENS * 10;
+export const MAX_CHARACTERS = CONTENT_TOKENS * 10;
 
 export interface KeptText {
   /** Whole lines, unless the first alone is too long. */

@@ -9,7 +9,7 @@ import { incompleteReply } from '../reading.ts';
 import { cleanPath } from '../repository/paths.ts';
 import { FileWindow, type LineRange } from '../text/file-window.ts';
 import { signerOf } from '../text/signature.ts';
-import { versionOf } from '../text/stored-text.ts';
+import { longProseVersion } from '../text/stored-text.ts';
 
 type ListedPage = Loose<Pick<WikiSchema, 'slug' | 'title' | 'format'>>;
 
@@ -62,16 +62,21 @@ export function missingPage(project: Project, name: string): CodedError {
   );
 }
 
-/** GitLab drops carriage returns when it saves a page. */
-export function pageVersion(masked: string): string {
-  return versionOf(withoutReturns(masked));
-}
-
 export function windowOn(masked: string, range: LineRange, guard: Guard): FileWindow {
   const window = new FileWindow(range, guard);
-  const bytes = Buffer.from(masked);
-  for (let at = 0; at < bytes.length && window.push(bytes.subarray(at, at + 65_536));) at += 65_536;
+  window.pushText(masked);
   return window.end();
+}
+
+/** A range of a page and the version of all of it. */
+export async function viewPage(
+  { content }: WikiPage,
+  range: LineRange,
+  guard: Guard,
+): Promise<{ window: FileWindow; version: string }> {
+  const window = new FileWindow(range, guard);
+  const version = await longProseVersion(content, guard, (piece) => window.pushText(piece));
+  return { window: window.end(), version };
 }
 
 export function wikiPager({ gitlab }: Project): Pager<ListedPage> {

@@ -13,7 +13,7 @@ import { readFile } from '../../domain/repository/file-reader.ts';
 import { placeIn, repositoryUrl } from '../../domain/repository/paths.ts';
 import type { FileWindow, LineRange } from '../../domain/text/file-window.ts';
 import { TextAllowance } from '../../domain/text/text-allowance.ts';
-import { findPage, missingPage, windowOn } from '../../domain/wiki/pages.ts';
+import { findPage, missingPage, viewPage, windowOn } from '../../domain/wiki/pages.ts';
 import { notFound, quoted } from '../../errors/errors.ts';
 import type { ProjectContext } from '../../gate/tool.ts';
 import type { Page } from '../../gitlab/gitlab.ts';
@@ -45,7 +45,7 @@ async function file({ project, range, guard, countMemory }: Reading, link: strin
 async function wikiPage({ project, range, guard }: Reading, name: string): Promise<Document> {
   const found = await findPage(project, name);
   if (!found) throw missingPage(project, name);
-  const window = windowOn(await guard.maskLongProse(found.content), range, guard);
+  const { window } = await viewPage(found, range, guard);
   return { page: `wikis/${inUrl(found.slug)}`, title: `wiki ${found.slug}`, window };
 }
 

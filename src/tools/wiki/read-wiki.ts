@@ -1,4 +1,3 @@
-import { takeTurn } from '../../common/turns.ts';
 import { paging } from '../../domain/inputs.ts';
 import { listPage } from '../../domain/paging.ts';
 import { splitRange } from '../../domain/text/file-window.ts';
@@ -9,10 +8,9 @@ import {
   PAGE_TOKENS,
   pageName,
   pageUrl,
-  pageVersion,
   slugOf,
+  viewPage,
   wikiPager,
-  windowOn,
 } from '../../domain/wiki/pages.ts';
 import { projectTool } from '../../gate/tool.ts';
 import type { Reply } from '../../replies/replies.ts';
@@ -34,12 +32,8 @@ export const readWiki = projectTool({
     const name = slugOf(project, path);
     const page = await findPage(project, name);
     if (!page) throw missingPage(project, name);
-    await takeTurn();
-    const masked = await guard.maskLongProse(page.content);
-    await takeTurn();
-    const version = pageVersion(masked);
-    await takeTurn();
-    const { fields, rest } = windowOn(masked, range, guard).within(PAGE_TOKENS);
+    const { window, version } = await viewPage(page, range, guard);
+    const { fields, rest } = window.within(PAGE_TOKENS);
     return {
       data: {
         page: page.slug,

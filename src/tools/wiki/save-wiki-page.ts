@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { exactText } from '../../domain/inputs.ts';
 import { type EditRecord, mayRepeat, withEditRecord } from '../../domain/text/resent-edits.ts';
-import { assertShownWhole, isVersion } from '../../domain/text/stored-text.ts';
+import { assertShownWhole, isVersion, longProseVersion } from '../../domain/text/stored-text.ts';
 import {
   findPage,
   isSame,
@@ -9,7 +9,6 @@ import {
   PAGE_TOKENS,
   pageName,
   pageUrl,
-  pageVersion,
   slugOf,
   storePage,
   type WikiPage,
@@ -22,8 +21,12 @@ import type { Reply } from '../../replies/replies.ts';
 /** GitLab's default limit for a page is 5 MB. */
 const text = exactText.max(5_000_000).meta({ verbatim: true });
 
-function assertVersion(slug: string, masked: string, version: string | undefined): void {
-  if (isVersion(version, pageVersion(masked))) return;
+async function assertVersion(
+  { slug, content }: WikiPage,
+  version: string | undefined,
+  guard: Guard,
+): Promise<void> {
+  if (isVersion(version, await longProseVersion(content, guard))) return;
   throw conflict(
     version
       ? `The page ${slug} has changed since you read it. Read it again with read_wiki, and make your change on what is there now.`
@@ -31,10 +34,15 @@ function assertVersion(slug: string, masked: string, version: string | undefined
   );
 }
 
-function replaced(page: WikiPage, content: string, version: string | undefined, guard: Guard): string {
+async function replaced(
+  page: WikiPage,
+  content: string,
+  version: string | undefined,
+  guard: Guard,
+): Promise<string> {
   assertShownWhole(page.content, PAGE_TOKENS, guard, `The page ${page.slug}`, 'Change it with edits.');
   if (isSame(page.content, content)) return page.content;
-  assertVersion(page.slug, guard.maskProse(page.content), version);
+  await assertVersion(page, version, guard);
   guard.checkWrite(content, page.content, 'content');
   return content;
 }
@@ -45,8 +53,7 @@ async function edited(
   version: string | undefined,
   guard: Guard,
 ): Promise<string> {
-  const masked = await guard.maskLongProse(page.content);
-  if (version || mayRepeat(edits, masked)) assertVersion(page.slug, masked, version);
+  if (version || (await mayRepeat(edits, page.content, guard))) await assertVersion(page, version, guard);
   const options = { what: `the page ${page.slug}`, prose: true };
   let { content } = page;
   for (const edit of edits) content = await guard.edit(content, edit, options);
@@ -64,8 +71,9 @@ async function save(
   let next = content ?? '';
   if (page && (await record.areIn(page.content))) next = page.content;
   else if (page)
-    next =
-      edits.length > 0 ? await edited(page, edits, version, guard) : replaced(page, next, version, guard);
+    next = await (edits.length > 0
+      ? edited(page, edits, version, guard)
+      : replaced(page, next, version, guard));
   // Someone deleted or moved the page that was read, and a new one would undo that.
   else if (version || edits.length > 0) throw missingPage(project, name);
   else guard.checkWrite(next, undefined, 'content');
@@ -81,7 +89,7 @@ async function save(
     changed: unchanged ? undefined : `wiki page ${slug}`,
     data: {
       [unchanged ? 'already_so' : page ? 'updated' : 'created']: slug,
-      version: pageVersion(await guard.maskLongProse(next)),
+      version: await longProseVersion(next, guard),
       url: pageUrl(project, slug),
     },
   };

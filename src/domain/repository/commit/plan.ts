@@ -70,7 +70,9 @@ class Planner {
     else if (change.action !== 'chmod' && !file.content)
       throw new CodedError('gitlab_reply', `GitLab lists ${path} but did not give its content. Try again.`);
     else if (change.action === 'edit')
-      await (file.editor ??= editorFor(file.content!, path, this.#guard)).edit(change);
+      await (file.editor ??= editorFor(file.content!, path, this.#guard, this.#reading.countMemory)).edit(
+        change,
+      );
     else if (change.action === 'replace') {
       file.content = replaced((await contentOf(file))!, change, this.#guard);
       file.editor = undefined;

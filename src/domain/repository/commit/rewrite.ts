@@ -4,6 +4,7 @@ import type { Guard } from '../../../gate/tool.ts';
 import type { Editor } from '../../../guardrails/guardrails.ts';
 import { withEndingsOf, withLineFeeds } from '../../../guardrails/line-endings.ts';
 import { CONTENT_TOKENS, fits } from '../../../replies/replies.ts';
+import type { CountMemory } from '../../text/lines.ts';
 import { isLfsPointer } from '../file-reader.ts';
 
 const SHOWN_WHOLE_TOKENS = CONTENT_TOKENS - 100;
@@ -52,9 +53,9 @@ export function replaced(
 }
 
 /** An editor for a file, unless an edit would damage it. */
-export function editorFor(before: Buffer, path: string, guard: Guard): Editor {
+export function editorFor(before: Buffer, path: string, guard: Guard, countMemory: CountMemory): Editor {
   refuseLfs(before, path);
-  if (isText(before)) return guard.editor(before.toString(), path);
+  if (isText(before)) return guard.editor(before.toString(), path, countMemory);
   throw invalidArgument(
     `${path} is not UTF-8 text, so an edit could damage its other bytes. Change it with git.`,
   );

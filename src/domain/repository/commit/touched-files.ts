@@ -23,6 +23,8 @@ export interface Reading {
   contents: ReadonlyMap<string, Buffer>;
   /** REST gives a symlink as a file, and takes a request to tell them apart. */
   isSymlink(path: string): Promise<boolean>;
+  /** For what is made of the files. They are counted already. */
+  countMemory: (bytes: number) => void;
 }
 
 /** The trees of a commit that has been fetched already. */
@@ -119,7 +121,12 @@ export class TouchedFiles {
     const blobs = await fetchObjects(git, { wants: [...ids.values()] });
     const contents = new Map(Array.from(ids, ([path, id]) => [path, bytesOf(blobs, id, 'blob')]));
     this.#grownTo([...contents.values()].reduce((sum, { length }) => sum + length, 0));
-    return { occupants, contents, isSymlink: async (path) => occupants.get(path)?.kind === 'symlink' };
+    return {
+      occupants,
+      contents,
+      countMemory: this.#countMemory,
+      isSymlink: async (path) => occupants.get(path)?.kind === 'symlink',
+    };
   };
 
   async #readByRest(commit: string | undefined): Promise<Reading> {
@@ -152,6 +159,7 @@ export class TouchedFiles {
     return {
       occupants,
       contents,
+      countMemory: this.#countMemory,
       isSymlink: async (path) => (await snapshot.listed(path)).kind === 'symlink',
     };
   }
