@@ -17,6 +17,7 @@ export interface LargeCall {
 }
 
 const ofSize = (piece: string, bytes: number): string => piece.repeat(bytes / Buffer.byteLength(piece));
+const hiddenLine = (bytes: number): string => ofSize('a\u202e', bytes);
 const commented = (bytes: number): string => ofSize('Text <!-- hidden --> more\n', bytes);
 
 /** Legal calls on the largest things that GitLab or the tools allow. */
@@ -30,6 +31,7 @@ export async function largeCalls(gitlab: StandInGitLab): Promise<Record<string, 
     ...Object.fromEntries(fill(texts, ofSize('Größe und Gewicht der Sendung – 配送の重さ\n', 190_000))),
     ...Object.fromEntries(fill(lines, ofSize('a = "é"; ', 1.9 * MB))),
     'long.ts': long,
+    'hidden.txt': hiddenLine(1.9 * MB),
   });
   const work = await addProject(gitlab, 'large-work', { 'README.md': 'Large things.\n' });
   // Just within what GitLab shows of a diff.
@@ -48,6 +50,7 @@ export async function largeCalls(gitlab: StandInGitLab): Promise<Record<string, 
     await work.api('POST', `issues/${issue}/notes`, { body: ofSize(`${remark(index)}\n`, MB / 2) });
   await work.api('POST', 'wikis', { title: 'large', content: commented(5 * MB) });
   await work.api('POST', 'wikis', { title: 'edited', content: `Draft\n${commented(4.9 * MB)}` });
+  await work.api('POST', 'wikis', { title: 'hidden', content: `Draft\n${hiddenLine(4.9 * MB)}` });
   const listed = await addProject(gitlab, 'large-list');
   for (let index = 0; index < 12; index++)
     await listed.api('POST', 'issues', { title: `Long ${index}`, description: commented(MB) });
@@ -104,6 +107,14 @@ export async function largeCalls(gitlab: StandInGitLab): Promise<Record<string, 
     'an edit to a wiki page of 5 MB': {
       ours: ['save_wiki_page', { project, page: 'edited', edits: [{ old: 'Draft', new: 'Draft' }] }],
     },
+    'a wiki page with 1.2 million hidden characters in one line': {
+      ours: ['read_wiki', { project, page: 'hidden' }],
+      rival: ['get_wiki_page', { project_id, slug: 'hidden' }],
+    },
+    'an edit to that page': {
+      ours: ['save_wiki_page', { project, page: 'hidden', edits: [{ old: 'Draft', new: 'Draft' }] }],
+    },
+    'a file with 475,000 hidden characters in one line': read(['hidden.txt']),
     'a list of 12 MB': {
       ours: ['list_issues', { project: listed.path, search: 'more' }],
       rival: ['list_issues', { project_id: listed.path, search: 'more', scope: 'all' }],

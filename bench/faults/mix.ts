@@ -9,7 +9,8 @@ import { buildScene, SMALL } from '../wide/scene.ts';
 import { largeCalls } from './large-calls.ts';
 import { besideBystander, type Finding, type Row } from './trial.ts';
 
-const SEED = 1;
+/** BENCH_SEED draws another mix. */
+const SEED = Number(process.env.BENCH_SEED ?? 1);
 const PEOPLE = 8;
 const LARGE_CALLS = 120;
 const SPREAD_MS = 6000;

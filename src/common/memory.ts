@@ -9,6 +9,8 @@ const MAX_SHARE = 3 / 4;
 /** One call's share. `add` counts more bytes, or throws `overloaded`. */
 export interface MemoryReservation {
   add(bytes: number): void;
+  /** For a write that has begun, and must be finished: from here `add` counts, but refuses nothing. */
+  commit(): void;
   release(): void;
 }
 
@@ -23,6 +25,7 @@ export function createMemoryBudget(limit: number): (person?: string) => MemoryRe
     let counted = 0;
     let released = false;
     let refused = false;
+    let committed = false;
     return {
       add(more) {
         if ((bytes += more) <= SMALL_BYTES || (released && !refused)) return;
@@ -31,9 +34,13 @@ export function createMemoryBudget(limit: number): (person?: string) => MemoryRe
         refused ||=
           (limit - shares.free > counted && wanted > shares.free) ||
           (held > counted && held + wanted > limit * MAX_SHARE);
-        if (refused) throw overloaded('The server is busy with other large calls.', 5);
+        if (refused && !committed) throw overloaded('The server is busy with other large calls.', 5);
+        if (released) return;
         shares.add(person, wanted);
         counted = bytes;
+      },
+      commit() {
+        committed = true;
       },
       release() {
         if (!released && counted > 0) shares.add(person, -counted);

@@ -62,7 +62,8 @@ export function createRunner(options: RunnerOptions, cache: ProjectCache, shared
     }
 
     function countMemory(bytes: number): void {
-      if (!connection.isWriting) (tool.access === 'read' ? replies : memory).add(bytes);
+      if (connection.isWriting) memory.commit();
+      (tool.access === 'read' ? replies : memory).add(bytes);
     }
 
     const progress = (message: string): void => (isOver ? undefined : origin.progress?.(guard.mask(message)));

@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import { ByteCollector } from '../common/bytes.ts';
 import { SMALL_BYTES } from '../common/memory.ts';
 import { takeTurn } from '../common/turns.ts';
 import type { Backlog } from './backlog.ts';
@@ -27,25 +28,25 @@ export function readBody(
   return new Promise<Buffer>((resolve, reject) => {
     const declared = Number(request.headers['content-length'] ?? maxBytes);
     if (declared > maxBytes) return reject(tooLarge(maxBytes));
-    const chunks: Buffer[] = [];
+    const body = new ByteCollector();
     let bytes = 0;
     let refusal: unknown;
     let admitted: Promise<void> | undefined;
-    const finish = (): void =>
-      refusal ? reject(refusal) : resolve(chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks));
+    const finish = (): void => (refusal ? reject(refusal) : resolve(body.take()));
 
     request.on('data', (chunk: Buffer) => {
       if ((bytes += chunk.length) > maxBytes) return reject(tooLarge(maxBytes));
       // A refused body is read to its end, or the client would see a reset in place of the answer.
-      if (!refusal) chunks.push(chunk);
+      if (!refusal) body.push(chunk);
       if (admitted) return;
       if (bytes < declared) backlog.add(request, request.socket, chunk.length + CHUNK_COST_BYTES);
       if (bytes <= SMALL_BYTES) return;
       request.pause();
       admitted = admit(declared)
+        .then(() => body.expect(declared))
         .catch((error: unknown) => {
           refusal = error;
-          chunks.length = 0;
+          body.clear();
         })
         .then(() => {
           backlog.delete(request);

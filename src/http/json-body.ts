@@ -3,28 +3,32 @@ import { HttpRefusal } from './refusal.ts';
 /** Far above the largest real call, and low enough that parsing cannot stall other clients. */
 const MAX_VALUES = 50_000;
 const PARSE_ERROR = -32_700;
-const [QUOTE, BACKSLASH, COMMA] = [0x22, 0x5c, 0x2c];
+const [QUOTE, COMMA] = [0x22, 0x2c];
+/** The count is bounded, since each escape takes a place on the pattern's stack. */
+const INSIDE_STRING = /[^"\\]*(?:\\.[^"\\]*){0,1000}/sy;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
-function endOfString(body: Buffer, start: number): number {
-  let index = start + 1;
-  while (index < body.length && body[index] !== QUOTE) index += body[index] === BACKSLASH ? 2 : 1;
-  return index;
+/** A pattern reads a string of megabytes several times faster than a loop. */
+function endOfString(text: string, start: number): number {
+  INSIDE_STRING.lastIndex = start + 1;
+  do INSIDE_STRING.test(text);
+  while (INSIDE_STRING.lastIndex < text.length - 1 && text[INSIDE_STRING.lastIndex] !== '"');
+  return INSIDE_STRING.lastIndex;
 }
 
-function assertWithinLimits(body: Buffer, maxDepth: number): void {
+function assertWithinLimits(text: string, maxDepth: number): void {
   let depth = 0;
   let values = 0;
-  for (let index = 0; index < body.length; index++) {
-    const byte = body[index]!;
-    if (byte === QUOTE) index = endOfString(body, index);
-    else if (byte === 0x5d || byte === 0x7d) depth--;
-    else if ((byte === 0x5b || byte === 0x7b) && ++depth > maxDepth) {
+  for (let index = 0; index < text.length; index++) {
+    const code = text.charCodeAt(index);
+    if (code === QUOTE) index = endOfString(text, index);
+    else if (code === 0x5d || code === 0x7d) depth--;
+    else if ((code === 0x5b || code === 0x7b) && ++depth > maxDepth) {
       throw new HttpRefusal(
         400,
         `The request is nested more than ${maxDepth} deep (MCP_MAX_JSON_DEPTH). Flatten it.`,
       );
-    } else if (byte === COMMA && ++values > MAX_VALUES) {
+    } else if (code === COMMA && ++values > MAX_VALUES) {
       throw new HttpRefusal(413, `The request holds more than ${MAX_VALUES} values. Send less at a time.`);
     }
   }
@@ -32,10 +36,12 @@ function assertWithinLimits(body: Buffer, maxDepth: number): void {
 
 /** Refuses what is too deep or too wide before anything is built from it. */
 export function parseJsonBody(body: Buffer, maxDepth: number): unknown {
-  assertWithinLimits(body, maxDepth);
   try {
-    return JSON.parse(utf8.decode(body));
-  } catch {
+    const text = utf8.decode(body);
+    assertWithinLimits(text, maxDepth);
+    return JSON.parse(text);
+  } catch (error) {
+    if (error instanceof HttpRefusal) throw error;
     // The parser's own message would quote the body.
     throw new HttpRefusal(
       400,

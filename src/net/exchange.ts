@@ -1,4 +1,5 @@
 import type { Dispatcher } from 'undici';
+import { ByteCollector } from '../common/bytes.ts';
 import { takeTurn } from '../common/turns.ts';
 import { CodedError } from '../errors/errors.ts';
 import { networkFailure } from './failures.ts';
@@ -23,7 +24,7 @@ class Exchange implements Dispatcher.DispatchHandler {
   readonly #request: NetRequest;
   readonly #resolve: (response: NetResponse) => void;
   readonly #reject: (error: unknown) => void;
-  readonly #chunks: Buffer[] = [];
+  readonly #body = new ByteCollector();
   /** Set just before the first byte is written. */
   #controller?: Dispatcher.DispatchController;
   #timer?: NodeJS.Timeout;
@@ -90,7 +91,10 @@ class Exchange implements Dispatcher.DispatchHandler {
     }
     this.#status = status;
     this.#headers = headers as NetHeaders;
-    if (this.#request.method !== 'HEAD' && status !== 304) this.#limit(Number(headers['content-length']));
+    if (this.#request.method === 'HEAD' || status === 304) return;
+    const declared = Number(headers['content-length']);
+    this.#limit(declared);
+    if (declared > BYTES_PER_TURN && !this.#settled && !this.#request.onChunk) this.#body.expect(declared);
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
@@ -98,7 +102,7 @@ class Exchange implements Dispatcher.DispatchHandler {
     this.#limit(this.#received);
     if (this.#settled) return;
     const { onChunk } = this.#request;
-    if (!onChunk || this.#status >= 300) return void this.#chunks.push(chunk);
+    if (!onChunk || this.#status >= 300) return this.#body.push(chunk);
     try {
       if (onChunk(chunk, this.#headers)) return this.#takeTurns(controller);
       this.onResponseEnd();
@@ -121,8 +125,7 @@ class Exchange implements Dispatcher.DispatchHandler {
   }
 
   #handOver(): void {
-    const body = (this.#chunks.length === 1 && this.#chunks[0]) || Buffer.concat(this.#chunks);
-    this.#resolve({ status: this.#status, headers: this.#headers, body });
+    this.#resolve({ status: this.#status, headers: this.#headers, body: this.#body.take() });
   }
 
   get #sent(): boolean {

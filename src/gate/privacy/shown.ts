@@ -17,6 +17,16 @@ const CONFIDENTIAL = /"(?:confidential|internal)"\s*:\s*true/;
 const ITEM_ROUTE = /^(projects\/\d+\/(?:issues|snippets)\/\d+)(\/)?/;
 const SNIPPET_ROUTE = /^projects\/\d+\/snippets(?:\/\d+)?$/;
 
+const WINDOW_BYTES = 100_000;
+const OVERLAP_BYTES = 1000;
+
+/** A window at a time, since a string of all of a large reply would double its memory. */
+function holdsConfidential(json: Buffer): boolean {
+  for (let at = 0; at < json.length; at += WINDOW_BYTES)
+    if (CONFIDENTIAL.test(json.toString('latin1', at, at + WINDOW_BYTES + OVERLAP_BYTES))) return true;
+  return false;
+}
+
 /** Each snippet has a visibility of its own, which may be narrower than its project's. */
 function visibilitiesOfSnippets(body: Buffer): Visibility[] {
   const snippets = [parseJson(body)].flat() as ({ visibility?: string } | undefined)[];
@@ -82,9 +92,8 @@ export class Shown {
       if (response.status >= 300) return response;
       note();
       const isJson = response.headers['content-type']?.includes('json');
-      const text = isJson ? response.body.toString('latin1') : '';
-      if (!this.#isRead && text.startsWith('[')) return response;
-      if (CONFIDENTIAL.test(text)) this.add(path, 'private');
+      if (isJson && !this.#isRead && response.body.toString('latin1', 0, 1) === '[') return response;
+      if (isJson && holdsConfidential(response.body)) this.add(path, 'private');
       if (SNIPPET_ROUTE.test(request.path))
         for (const visibility of visibilitiesOfSnippets(response.body)) this.add(path, visibility);
       return response;
