@@ -65,16 +65,18 @@ export class ProjectLookup {
   readonly #cache: ProjectCache;
   readonly #connection: Connection;
   readonly #isRead: boolean;
+  readonly #trustsCache: boolean;
   readonly #asked = new Map<string, Promise<Found>>();
   #mayGuess = true;
   #confirmed: Promise<void> | undefined;
   #rehearsal: Rehearsal | undefined;
 
-  /** Only a read trusts a fresh cache entry without asking again. */
-  constructor(cache: ProjectCache, connection: Connection, isRead: boolean) {
+  /** Only a read trusts a fresh cache entry without asking again, and only if it does not show the activity. */
+  constructor(cache: ProjectCache, connection: Connection, isRead: boolean, showsActivity = false) {
     this.#cache = cache;
     this.#connection = connection;
     this.#isRead = isRead;
+    this.#trustsCache = isRead && !showsActivity;
   }
 
   /** Resolves once the project that the attempt began with is known to be right. */
@@ -110,7 +112,7 @@ export class ProjectLookup {
   /** GitLab is asked at most once in a call for each name. */
   find(typed: string): Found | Promise<Found> {
     const name = typed.toLowerCase();
-    const cached = this.#isRead ? this.#cache.get(this.#connection.identity, name) : undefined;
+    const cached = this.#trustsCache ? this.#cache.get(this.#connection.identity, name) : undefined;
     this.#mayGuess = false;
     if (cached?.isFresh) return cached.info;
     if (!this.#asked.has(name)) this.#asked.set(name, this.#joinOrAsk(name));
@@ -155,7 +157,7 @@ export class ProjectLookup {
   /** An assistant often makes several calls at once. Its reads share a lookup, if they may trust the result. */
   #joinOrAsk(name: string): Promise<Found> {
     const { identity } = this.#connection;
-    const other = this.#isRead && this.#cache.underWay(identity, name);
+    const other = this.#trustsCache && this.#cache.underWay(identity, name);
     if (!other) {
       const lookup = this.#ask(name);
       this.#cache.share(identity, name, lookup);
