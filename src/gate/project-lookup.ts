@@ -6,7 +6,6 @@ import type { GitLabIdentity } from '../gitlab/identity.ts';
 import { fetchProject, type ProjectInfo } from '../gitlab/projects.ts';
 import { Reader } from '../gitlab/reader.ts';
 import type { Send } from '../gitlab/request.ts';
-import { Rehearsal } from './rehearsal.ts';
 
 /** Short, because a project that leaves the allowlist stays readable for this long. */
 const TRUSTED_MS = 5000;
@@ -17,7 +16,7 @@ const NO_ACTIVITY = { open_issues_count: undefined, star_count: undefined, last_
 type Found = ProjectInfo | undefined;
 type Connection = { identity: GitLabIdentity; gitlabUrl: string; send: Send };
 
-/** The project that an attempt began with has changed, or was made up. Nothing has been written or shown. */
+/** The cached project that an attempt began with has changed. Nothing has been written or shown. */
 class StaleProject extends Error {}
 
 /** What each GitLab identity was last told about a project. Content is never cached. */
@@ -59,23 +58,19 @@ export class ProjectCache {
 /**
  * One call's project lookups. The first usually costs no round trip: the tool starts on the cached project, and
  * its first reads go out beside the lookup. No read resolves and no write leaves until the lookup agrees.
- * Where nothing is cached, a read's `Rehearsal` starts them.
  */
 export class ProjectLookup {
   readonly #cache: ProjectCache;
   readonly #connection: Connection;
-  readonly #isRead: boolean;
   readonly #trustsCache: boolean;
   readonly #asked = new Map<string, Promise<Found>>();
   #mayGuess = true;
   #confirmed: Promise<void> | undefined;
-  #rehearsal: Rehearsal | undefined;
 
   /** Only a read trusts a fresh cache entry without asking again, and only if it does not show the activity. */
   constructor(cache: ProjectCache, connection: Connection, isRead: boolean, showsActivity = false) {
     this.#cache = cache;
     this.#connection = connection;
-    this.#isRead = isRead;
     this.#trustsCache = isRead && !showsActivity;
   }
 
@@ -85,14 +80,7 @@ export class ProjectLookup {
   }
 
   readonly send: Send = (request) => {
-    const rehearsal = this.#rehearsal;
-    if (rehearsal && this.#confirmed) {
-      rehearsal.start(request);
-      return this.#confirmed as Promise<never>;
-    }
-    // What the first attempt left behind may still ask.
-    if (rehearsal?.isFor(request)) return Promise.reject(new StaleProject());
-    const response = rehearsal?.take(request) ?? this.#connection.send(request);
+    const response = this.#connection.send(request);
     return this.#confirmed ? response.finally(() => this.#confirmed) : response;
   };
 
@@ -125,33 +113,15 @@ export class ProjectLookup {
     const found = this.find(name);
     if (!mayGuess || !(found instanceof Promise)) return found;
     const cached = this.#cache.get(this.#connection.identity, name.toLowerCase())?.info;
-    if (!cached) return this.#rehearse(name, isOpen, found) ?? found;
-    if (!isOpen(cached)) return found;
+    if (!cached || !isOpen(cached)) return found;
     const guess = { ...cached, ...NO_ACTIVITY };
-    this.#confirmBy(found, (info) => {
+    this.#confirmed = found.then((info) => {
       if (!isDeepStrictEqual({ ...info, ...NO_ACTIVITY }, guess)) throw new StaleProject();
       Object.assign(guess, info);
     });
-    return guess;
-  }
-
-  /** Only a read is rehearsed: a write takes locks and keeps records by the project's id. */
-  #rehearse(name: string, isOpen: (info: ProjectInfo) => boolean, found: Promise<Found>): Found {
-    if (!this.#isRead || !Rehearsal.suits(name)) return undefined;
-    const rehearsal = new Rehearsal(this.#connection.send, name);
-    if (!isOpen(rehearsal.project)) return undefined;
-    this.#rehearsal = rehearsal;
-    this.#confirmBy(found, (info) => {
-      rehearsal.end(info);
-      throw new StaleProject();
-    });
-    return rehearsal.project;
-  }
-
-  #confirmBy(found: Promise<Found>, check: (info: Found) => void): void {
-    this.#confirmed = found.then(check);
     // It may fail before anyone waits for it.
     this.#confirmed.catch(() => {});
+    return guess;
   }
 
   /** An assistant often makes several calls at once. Its reads share a lookup, if they may trust the result. */
