@@ -8,13 +8,13 @@ import {
   fetchSchedule,
   findSchedule,
   fullRef,
-  refIn,
   refsOf,
   type Schedule,
   scheduleList,
   scheduleRoute,
   schedulingOn,
 } from './schedules.ts';
+import { refIn } from './target.ts';
 
 /** Far above the 10 or 50 that gitlab.com allows a project. */
 const MAX_SCHEDULES = 1000;

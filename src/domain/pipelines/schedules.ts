@@ -1,5 +1,5 @@
 import type { ExpandedPipelineScheduleSchema } from '@gitbeaker/core';
-import { invalidArgument, notFound, quoted } from '../../errors/errors.ts';
+import { notFound } from '../../errors/errors.ts';
 import type { Effect, Ref } from '../../gate/effect.ts';
 import type { Project } from '../../gate/tool.ts';
 import {
@@ -12,7 +12,7 @@ import {
 } from '../../gitlab/gitlab.ts';
 import { type Fields, ifSet } from '../../replies/replies.ts';
 import { incompleteReply } from '../reading.ts';
-import { findBranch, findTag } from '../repository/commits.ts';
+import { refIn, targetOf, targetsNamed } from './target.ts';
 
 type Schema = Pick<
   ExpandedPipelineScheduleSchema,
@@ -76,32 +76,16 @@ export function scheduleFields({
   };
 }
 
-export function refIn(full: string): Ref {
-  const name = withoutRefPrefix(full);
-  return full.startsWith('refs/tags/') ? { tag: name } : { branch: name };
-}
-
-/** The full names that a ref may stand for. Old schedules hold short ones. */
-async function fullNamesOf(project: Project, typed: string): Promise<string[]> {
-  const name = withoutRefPrefix(typed);
-  const [branch, tag] = await Promise.all([findBranch(project, name), findTag(project, name)]);
-  const existing = [branch && `refs/heads/${name}`, tag && `refs/tags/${name}`].flatMap((each) => each ?? []);
-  return existing.filter((each) => typed === name || each === typed);
-}
-
 /** In full, so that a tag that takes the branch's name later is never run instead. GitLab would accept one that does not exist. */
 export async function fullRef(project: Project, typed: string): Promise<string> {
-  const [full, other] = await fullNamesOf(project, typed);
-  if (other) throw invalidArgument(`${quoted(typed)} is both a branch and a tag. Give ${full!} or ${other}.`);
-  if (!full) throw notFound(`${project.path} has no branch or tag ${quoted(typed)}.`);
-  return full;
+  return (await targetOf(project, typed)).fullName;
 }
 
-/** Every ref on which a stored schedule could run. */
+/** Every ref on which a stored schedule could run. Old schedules hold short names. */
 export async function refsOf(project: Project, { ref }: Schedule): Promise<Ref[]> {
   if (!ref) throw incompleteReply("the schedule's ref");
-  const existing = ref === withoutRefPrefix(ref) ? await fullNamesOf(project, ref) : [];
-  return (existing.length > 0 ? existing : [ref]).map(refIn);
+  const existing = ref === withoutRefPrefix(ref) ? await targetsNamed(project, ref) : [];
+  return existing.length > 0 ? existing.map((each) => each.ref) : [refIn(ref)];
 }
 
 /** GitLab hides the variables of someone else's schedule from a developer, so then it may have some. */

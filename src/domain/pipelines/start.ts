@@ -1,12 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { CodedError, conflict, hasCode, invalidArgument, notFound, quoted } from '../../errors/errors.ts';
-import type { Ref } from '../../gate/effect.ts';
-import type { Project, ProjectContext } from '../../gate/tool.ts';
+import { CodedError, conflict, hasCode } from '../../errors/errors.ts';
+import type { ProjectContext } from '../../gate/tool.ts';
 import { withoutRefPrefix } from '../../gitlab/gitlab.ts';
 import { tokenUser } from '../people/me.ts';
 import { orUndefined } from '../reading.ts';
-import { findBranch, findTag } from '../repository/commits.ts';
 import { fetchPipeline, hasEnded, newestPipeline, type Pipeline, pipelinePager } from './pipeline.ts';
+import { type Target, targetOf } from './target.ts';
 import { asVariables, type NamedValues, WITHOUT_VARIABLES } from './variables.ts';
 
 /** Each costs a request when a lost reply is looked into. */
@@ -20,36 +19,6 @@ export interface Run {
 
 /** What the same call started, or while that is unknown, the last pipeline from before it. */
 type Memo = { pipeline: number } | { after: number };
-
-interface Target {
-  ref: Ref;
-  /** As GitLab must be told it: in full, if a branch and a tag share the name. */
-  name: string;
-  commit: string;
-  isProtected: boolean;
-}
-
-async function targetOf(project: Project, typed: string): Promise<Target> {
-  const name = withoutRefPrefix(typed);
-  const [branch, tag] = await Promise.all([findBranch(project, name), findTag(project, name)]);
-  if (branch && tag && typed === name)
-    throw invalidArgument(
-      `${quoted(name)} is both a branch and a tag. Give refs/heads/${name} or refs/tags/${name}.`,
-    );
-  const isTag = typed === name ? !branch : typed.startsWith('refs/tags/');
-  const found = isTag ? tag : branch;
-  if (!found) {
-    throw notFound(
-      `${project.path} has no branch or tag ${quoted(typed)}. Its default branch is ${project.info.default_branch ?? 'not known'}.`,
-    );
-  }
-  return {
-    ref: isTag ? { tag: name } : { branch: name },
-    name: branch && tag ? typed : name,
-    commit: found.commit.id,
-    isProtected: found.protected !== false,
-  };
-}
 
 /** The first pipeline after another that this GitLab user started on the ref through the API, with these variables. */
 async function findAlike(context: ProjectContext, run: Run, after: number): Promise<Pipeline | undefined> {
