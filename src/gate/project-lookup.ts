@@ -9,7 +9,8 @@ import type { Send } from '../gitlab/request.ts';
 
 /** Short, because a project that leaves the allowlist stays readable for this long. */
 const TRUSTED_MS = 5000;
-const MAX_PROJECTS = 5000;
+/** Most are kept twice, by path and by id. */
+const MAX_PROJECTS = 10_000;
 /** These change all the time and decide nothing, so a cached project may differ in them. */
 const NO_ACTIVITY = { open_issues_count: undefined, star_count: undefined, last_activity_at: undefined };
 
@@ -146,7 +147,10 @@ export class ProjectLookup {
     const askedAt = performance.now();
     const info = await fetchProject(this.#connection.send, name);
     this.#cache.set(this.#connection.identity, name, info, askedAt);
-    if (info) learnAddresses(this.#connection.gitlabUrl, info);
+    if (!info) return undefined;
+    // GitLab's lists name a project by its path in one field and by its id in another.
+    this.#cache.set(this.#connection.identity, String(info.id), info, askedAt);
+    learnAddresses(this.#connection.gitlabUrl, info);
     return info;
   }
 

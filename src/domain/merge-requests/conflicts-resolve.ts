@@ -104,7 +104,7 @@ async function mergeInto(job: Job, found: KnownBranch): Promise<Resolved> {
     );
   const message = job.message ?? `Merge branch '${mergeRequest.target_branch}' into '${source.branch}'`;
   const [commits, details] = await Promise.all([
-    commitsToMerge(context, mergeRequest, head, job.target),
+    job.target.then((theirs) => commitsToMerge(context, mergeRequest, head, theirs)),
     commitDetails(context, withTrailers(message, caller, job.fingerprint)),
   ]);
   const git = openGit(context, project);

@@ -16,6 +16,7 @@ import { listPage, pagerOf } from '../paging.ts';
 import { changedFiles, pathsIn } from '../repository/changed-files.ts';
 import { findBranch } from '../repository/commits.ts';
 import { openGit } from '../repository/git.ts';
+import { targetTip } from './branch-writes.ts';
 import {
   cannotMerge,
   type Commits,
@@ -143,11 +144,12 @@ export async function showConflicts(context: ProjectContext, iid: number, wanted
   const mergeRequest = await readMergeRequest(project, iid);
   assertOpen(mergeRequest);
   // The branch knows of a push before the merge request does.
-  const branch = isFromFork(mergeRequest, project)
-    ? undefined
-    : await findBranch(project, mergeRequest.source_branch ?? '');
+  const [branch, theirs] = await Promise.all([
+    isFromFork(mergeRequest, project) ? undefined : findBranch(project, mergeRequest.source_branch ?? ''),
+    targetTip(project, mergeRequest),
+  ]);
   const head = branch?.commit.id ?? mergeRequest.sha ?? '';
-  const commits = await commitsToMerge(context, mergeRequest, head);
+  const commits = await commitsToMerge(context, mergeRequest, head, theirs);
   const heading = {
     sha: shortSha(head),
     source: mergeRequest.source_branch,

@@ -3,7 +3,6 @@ import { CodedError, conflict, hasCode } from '../../errors/errors.ts';
 import type { ProjectContext } from '../../gate/tool.ts';
 import { type Merge, merge } from '../../git/merge.ts';
 import type { GitSession } from '../../git/session.ts';
-import { targetTip } from './branch-writes.ts';
 import type { MergeRequest } from './merge-request.ts';
 
 /** Longer than anyone works on a conflict. */
@@ -31,9 +30,8 @@ export async function commitsToMerge(
   { project }: ProjectContext,
   mergeRequest: MergeRequest,
   ours: string,
-  target = targetTip(project, mergeRequest),
+  theirs: string,
 ): Promise<Commits> {
-  const theirs = await target;
   const base = (await project.gitlab.find((api, id) => api.repositories.mergeBase(id, [ours, theirs])))?.id;
   if (base) return { base, ours, theirs };
   throw conflict(`The two branches have no commit in common. ${otherWays(mergeRequest)}`);

@@ -104,6 +104,7 @@ export async function planPick(
 ): Promise<{ commit: KnownCommit; apply(): Promise<Picked & { isNewBranch: boolean }> }> {
   const { project } = context;
   const found = commitBySha(project, sha);
+  const ifNew = newRef(project, { branch }, { early: !!start });
   const [commit, target, files] = await Promise.all([
     found,
     findBranch(project, branch),
@@ -118,9 +119,7 @@ export async function planPick(
   let judged: Promise<string[] | undefined> | undefined;
   const paths: Paths = () => (judged ??= pathsAt(tip));
   const added = target ? [] : await paths();
-  const push = target
-    ? pushTo(project, branch, target, paths)
-    : pushNew(project, newRef(project, { branch }), tip, added);
+  const push = target ? pushTo(project, branch, target, paths) : pushNew(project, ifNew, tip, added);
   const writer = await project.authorize({
     ...push,
     ...(!added && { paths }),

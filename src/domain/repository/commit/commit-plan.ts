@@ -2,7 +2,7 @@ import { invalidArgument } from '../../../errors/errors.ts';
 import type { Project, ProjectContext } from '../../../gate/tool.ts';
 import { shortSha } from '../../../replies/replies.ts';
 import { commitBySha, findBranch, isAncestor, isFullSha, type KnownBranch } from '../commits.ts';
-import { newRef, pushNew, pushTo } from '../push.ts';
+import { type NewRef, newRef, pushNew, pushTo } from '../push.ts';
 import { startingPoint } from '../refs.ts';
 import type { FileChange } from './changes.ts';
 import { Committer } from './committer.ts';
@@ -40,12 +40,15 @@ export interface Target {
   base: string | undefined;
   /** The branch's tip, or where a new one starts. Absent in an empty repository. */
   parent: string | undefined;
+  ifNew: NewRef;
 }
 
 export async function findTarget(context: ProjectContext, request: CommitRequest): Promise<Target> {
   const { project } = context;
   const { start } = request;
   const notes: string[] = [];
+  const isLikelyNew = !!(start ?? request.merge_request);
+  const ifNew = newRef(project, { branch: request.branch }, { early: isLikelyNew });
   const needsOrigin = start !== undefined || !(request.base || project.info.empty_repo);
   const origin = needsOrigin ? startingPoint(project, start, (note) => notes.push(note)) : undefined;
   // A branch that exists needs no origin, so a failure counts only for a new one.
@@ -54,19 +57,18 @@ export async function findTarget(context: ProjectContext, request: CommitRequest
     findBranch(project, request.branch),
     request.base && commitBySha(project, request.base).then(({ id }) => id),
   ]);
-  if (existing) return { existing, base, parent: existing.commit.id };
+  if (existing) return { existing, base, parent: existing.commit.id, ifNew };
   const parent = await startingCommit(project, base, start, await origin);
   notes.forEach(context.note);
-  return { existing, base, parent };
+  return { existing, base, parent, ifNew };
 }
 
 /** Authorizes a commit, and gives the function that makes it. */
 export async function authorizeCommit(
   context: ProjectContext,
   { branch, message, dry_run: dryRun = false }: CommitRequest,
-  { existing, base, parent }: Target,
+  { existing, base, parent, ifNew }: Target,
   work: { changes: FileChange[]; files: TouchedFiles; derivation?: Derivation },
-  ifNew = newRef(context.project, { branch }),
 ): Promise<() => Promise<Committed>> {
   const { project, caller } = context;
   const {
@@ -109,7 +111,5 @@ export async function planCommit(
   const target = findTarget(context, request);
   // The files come in the same round trip. Nothing is made of them before the push has been authorized.
   if (isFullSha(request.base)) void files.read(request.base);
-  const isLikelyNew = !!(request.start ?? request.merge_request);
-  const ifNew = newRef(context.project, { branch: request.branch }, { early: isLikelyNew });
-  return authorizeCommit(context, request, await target, { changes, files }, ifNew);
+  return authorizeCommit(context, request, await target, { changes, files });
 }

@@ -7,6 +7,7 @@ import { commitReply } from '../commit/reply.ts';
 import { defaultRef } from '../commits.ts';
 import { openGit } from '../git.ts';
 import { planProposal, type Proposal } from '../proposal.ts';
+import { newRef } from '../push.ts';
 import { deriveChanges, type Replacement } from './derive.ts';
 import type { PathFilter } from './path-filter.ts';
 import { preview } from './preview.ts';
@@ -53,7 +54,9 @@ export async function targetByGit(context: ProjectContext, args: ReplaceRequest)
   // The API can say what is wrong, and serves a repository with SHA-256 ids.
   const tips = await listing.catch(() => undefined);
   const parent = tips?.has(own) ? undefined : tips?.get(origin);
-  return parent ? { existing: undefined, base: undefined, parent } : findTarget(context, request);
+  if (!parent) return findTarget(context, request);
+  const ifNew = newRef(project, { branch: args.branch }, { early: true });
+  return { existing: undefined, base: undefined, parent, ifNew };
 }
 
 /** Reads one project, and authorizes its commit and merge request. Its reply has lists of up to `maxRows`. */
