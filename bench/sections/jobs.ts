@@ -1,36 +1,59 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { GROUP } from '../fixtures/projects.ts';
 import type { Call } from '../harness/client.ts';
 import type { Lab, Server } from '../harness/lab.ts';
 import { alternate, cost, expectIn, median, sum } from '../harness/measure.ts';
 import { figure, type Report, table, tokensIn, verdict } from '../harness/report.ts';
 import { saveReport } from '../harness/saved.ts';
-import type { Attempt, Job } from '../jobs/job.ts';
+import type { Attempt } from '../jobs/job.ts';
 import { JOBS } from '../jobs/jobs.ts';
 import { listRounds, traceRounds } from '../wide/round-trips.ts';
 
 const LATENCY_MS = 50;
+/** A read trusts a lookup for five seconds, which would spare it a request that a later visit makes. */
+const UNTIL_LOOKUP_IS_OLD_MS = 5100;
 
 interface Way {
   name: string;
   server: Server;
-  lean: boolean;
+  lean?: boolean;
+  /** The person has used the project before. */
+  isReturn?: true;
 }
 
 type Run = Record<'calls' | 'tokens' | 'cpuMs' | 'requests' | 'wallMs', number>;
 
-const COLUMNS: Record<keyof Run, string> = {
-  calls: 'Calls',
-  tokens: 'Tokens',
-  cpuMs: 'CPU, ms',
-  requests: 'GitLab requests',
-  wallMs: 'Wall time, ms',
-};
-const JUDGED = ['requests', 'wallMs'] as const;
+interface Column {
+  title: string;
+  key: keyof Run;
+  isJudged?: true;
+  isReturn?: true;
+}
 
-const prepare = ({ gitlab }: Lab, job: Job): Promise<Attempt> =>
-  job.prepare(gitlab, `shop-${gitlab.instance.nextId('bench')}`);
+const REQUESTS: Column = { title: 'GitLab requests', key: 'requests', isJudged: true };
+const WALL_TIME: Column = { title: 'Wall time, ms', key: 'wallMs', isJudged: true };
+const COLUMNS: Column[] = [
+  { title: 'Calls', key: 'calls' },
+  { title: 'Tokens', key: 'tokens' },
+  { title: 'CPU, ms', key: 'cpuMs' },
+  REQUESTS,
+  WALL_TIME,
+  { title: 'The same in a project used before', key: 'wallMs', isReturn: true },
+];
 
-function work(attempt: Attempt, { server, lean }: Way, call: Call): Promise<unknown> {
+/** Each job in a new project. */
+async function prepare({ gitlab }: Lab, { server, isReturn }: Way): Promise<Attempt[]> {
+  const attempts: Attempt[] = [];
+  for (const job of JOBS) {
+    const name = `shop-${gitlab.instance.nextId('bench')}`;
+    attempts.push(await job.prepare(gitlab, name));
+    if (isReturn) await server.client.call('list_refs', { project: `${GROUP}/${name}` });
+  }
+  if (isReturn) await sleep(UNTIL_LOOKUP_IS_OLD_MS);
+  return attempts;
+}
+
+function work(attempt: Attempt, { server, lean = false }: Way, call: Call): Promise<unknown> {
   if (server.side === 'ours') return attempt.ours(call);
   return attempt.rival({
     lean,
@@ -38,8 +61,7 @@ function work(attempt: Attempt, { server, lean }: Way, call: Call): Promise<unkn
   });
 }
 
-async function run(lab: Lab, job: Job, way: Way): Promise<Run> {
-  const attempt = await prepare(lab, job);
+async function run(lab: Lab, attempt: Attempt, way: Way): Promise<Run> {
   const [sent, replies]: [unknown[], string[]] = [[], []];
   const call: Call = async (tool, args) => {
     const text = await way.server.client.call(tool, args);
@@ -57,11 +79,10 @@ async function run(lab: Lab, job: Job, way: Way): Promise<Run> {
 
 async function traces(lab: Lab, ways: Way[]): Promise<string[]> {
   const parts: string[] = [];
-  for (const job of JOBS) {
-    for (const way of ways) {
-      const attempt = await prepare(lab, job);
+  for (const way of ways) {
+    for (const [index, attempt] of (await prepare(lab, way)).entries()) {
       const rounds = await traceRounds(lab.gitlab, () => work(attempt, way, way.server.client.call));
-      parts.push(`## ${job.name}: ${way.name}`, listRounds(rounds));
+      parts.push(`## ${JOBS[index]!.name}: ${way.name}`, listRounds(rounds));
     }
   }
   return parts;
@@ -92,54 +113,53 @@ export async function jobs(lab: Lab): Promise<Report> {
   await gitlab.api('PUT', `/groups/${GROUP}/members/${id}`, { access_level: 40 });
   // One person does all the jobs, many times faster than the limit allows.
   const ours = await lab.oursWithLogins(members, { MCP_RATE_LIMIT: '1000000' });
-  const rival = await lab.rival(members, { GITLAB_TOOLSETS: 'all' });
+  const startRival = (): Promise<Server> => lab.rival(members, { GITLAB_TOOLSETS: 'all' });
+  const rival = await startRival();
   const ways: Way[] = [
-    { name: 'ours', server: ours, lean: false },
-    { name: 'the rival, plain', server: rival, lean: false },
-    { name: 'the rival, lean', server: rival, lean: true },
+    { name: 'ours', server: ours },
+    { name: 'ours, in a project used before', server: ours, isReturn: true },
+    { name: 'the rival, plain', server: rival },
+    { name: 'the rival, lean', server: await startRival(), lean: true },
   ];
   /** By way, round and job. */
-  const measure = (rounds: number): Promise<Run[][][]> =>
-    alternate(ways, lab.quick ? 1 : rounds, async (way) => {
+  const measure = (some: Way[]): Promise<Run[][][]> =>
+    alternate(some, lab.quick ? 1 : 5, async (way) => {
       const runs: Run[] = [];
-      for (const job of JOBS) runs.push(await run(lab, job, way));
+      for (const attempt of await prepare(lab, way)) runs.push(await run(lab, attempt, way));
       return runs;
     });
-  await measure(5);
-  const traced = saveReport('jobs', ['# Requests by round trip', ...(await traces(lab, ways.slice(0, 2)))]);
+  const firstVisits = ways.filter(({ isReturn }) => !isReturn);
+  await measure(firstVisits);
+  const traced = saveReport('jobs', ['# Requests by round trip', ...(await traces(lab, firstVisits))]);
   gitlab.faults.latencyMs = LATENCY_MS;
-  const measured = await measure(5);
+  const measured = await measure(ways);
 
   /** Our median, and that of the rival's better way. */
-  function pair(key: keyof Run, job?: number): { ours: number; rival: number } {
+  function pair({ key, isReturn }: Column, job?: number): { ours: number; rival: number } {
     const total = (runs: Run[]): number =>
       sum((job === undefined ? runs : [runs[job]!]).map((each) => each[key]));
-    const [first = 0, ...others] = measured.map((rounds) => median(rounds.map(total)));
-    return { ours: first, rival: Math.min(...others) };
+    const [first = 0, later = 0, ...rivals] = measured.map((rounds) => median(rounds.map(total)));
+    return { ours: isReturn ? later : first, rival: Math.min(...rivals) };
   }
-  const keys = Object.keys(COLUMNS) as (keyof Run)[];
   const cells = (job?: number): string[] =>
-    keys.map((key) => Object.values(pair(key, job)).map(figure).join(' / '));
-  const ratios = keys.map((key) => pair(key).ours / pair(key).rival);
+    COLUMNS.map((column) => Object.values(pair(column, job)).map(figure).join(' / '));
+  const ratio = (column: Column): string => {
+    const share = pair(column).ours / pair(column).rival;
+    return share.toFixed(2) + (column.isJudged ? `; ${verdict('at most 1', share <= 1)}` : '');
+  };
   const rows = [
     ...JOBS.map(({ name }, index) => [name, ...cells(index)]),
     ['All six', ...cells()],
-    ['Ours ÷ the rival', ...ratios.map((ratio) => ratio.toFixed(2))],
-    [
-      'Target',
-      ...keys.map((key, index) =>
-        JUDGED.includes(key as never) ? verdict('at most 1', ratios[index]! <= 1) : '',
-      ),
-    ],
+    ['Ours ÷ the rival', ...COLUMNS.map(ratio)],
   ];
   return {
     markdown: [
-      table(['Ours / the rival', ...Object.values(COLUMNS)], rows),
+      table(['Ours / the rival', ...COLUMNS.map(({ title }) => title)], rows),
       `The run lists each job's requests in \`${traced}\`. ${await toolLists(lab, ours, rival)}`,
     ].join('\n\n'),
     bars: [
-      { label: 'Six jobs: GitLab requests', unit: 'requests', ...pair('requests') },
-      { label: 'Six jobs: wall time', unit: 'ms', ...pair('wallMs') },
+      { label: 'Six jobs: GitLab requests', unit: 'requests', ...pair(REQUESTS) },
+      { label: 'Six jobs: wall time', unit: 'ms', ...pair(WALL_TIME) },
     ],
   };
 }

@@ -120,7 +120,7 @@ export const CALLS: Record<string, Row> = {
   fetch: ['storefront', (s) => ({ project: undefined, id: `${s.path}/-/blob/main/README.md` })],
 
   create_project: ['new-', (s) => ({ project: undefined, namespace: GROUP, name: s.fresh() })],
-  update_project: ['new-', (s) => ({ topics: [s.fresh()] })],
+  update_project: ['new-', async (s) => ({ project: await newProject(s), topics: [s.fresh()] })],
   archive_project: ['rchived', async (s) => ({ project: await newProject(s) })],
   delete_project: ['elet', (s) => newProject(s).then((project) => ({ project, confirm: project }))],
   create_branch: ['new-', (s) => ({ branch: s.fresh() })],

@@ -40,11 +40,16 @@ async function newPush(s: Scene): Promise<Args> {
 }
 
 async function threads(s: Scene): Promise<Args> {
-  const listed = await s.api<{ id: string }[]>('GET', `merge_requests/${s.request.iid}/discussions`);
+  const listed = await s.api<{ id: string; notes: { system: boolean }[] }[]>(
+    'GET',
+    `merge_requests/${s.request.iid}/discussions`,
+  );
   return {
     on: 'merge_request',
     iid: s.request.iid,
-    replies: listed.map(({ id }) => ({ thread: id, body: s.fresh() })),
+    replies: listed
+      .filter(({ notes }) => !notes[0]!.system)
+      .map(({ id }) => ({ thread: id, body: s.fresh() })),
   };
 }
 
