@@ -72,7 +72,9 @@ export function createLoginRecords(store: Store, sealingKeys: readonly string[])
     const [key, readAt] = [keyOf(ref), performance.now()];
     const sealed = (await recordsOf(ref.subject).get(ref.id)) ?? '';
     const known = cache.get(key);
-    const login = known?.sealed === sealed ? known.login : sealed && sealer.open(sealed, key);
+    // The entry is kept, since a new one each second for each person is much work for the garbage collector.
+    if (known?.sealed === sealed) return Object.assign(known, { readAt });
+    const login = sealed && sealer.open(sealed, key);
     const entry = login ? { sealed, login, readAt } : undefined;
     cache.set(key, entry);
     return entry;
