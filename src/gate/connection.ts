@@ -97,7 +97,7 @@ export class Connection {
   commit(): void {
     if (this.#isClosed || this.#client.aborted) throw cancelled();
     this.#client.removeEventListener('abort', this.#abort);
-    this.#options.memory = undefined;
+    this.#call.memory.commit();
     this.#options.isWriting = true;
   }
 
