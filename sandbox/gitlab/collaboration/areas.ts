@@ -14,6 +14,8 @@ import { suggestionRoutes } from './suggestions.ts';
 import { templateRoutes } from './templates.ts';
 import { iterationRoutes } from './iterations.ts';
 import { timeTrackingRoutes } from './time-tracking.ts';
+import { workItemMutations } from './work-item-mutations.ts';
+import { workItemQueries } from './work-item-queries.ts';
 import { workItemOperations } from './work-items.ts';
 import { todoRoutes } from './todos.ts';
 import { milestoneItemRoutes } from './milestone-items.ts';
@@ -29,6 +31,8 @@ export const COLLABORATION_AREAS: readonly ((api: Router, gitlab: Instance) => v
   issueLinkRoutes,
   iterationRoutes,
   workItemOperations,
+  workItemQueries,
+  workItemMutations,
   (api) => timeTrackingRoutes(api, '/projects/:id/issues/:issue_iid', findIssue),
   (api, gitlab) => noteRoutes(api, gitlab, '/projects/:id/issues/:issue_iid', findIssue),
   (api) => resourceEventRoutes(api, '/projects/:id/issues/:issue_iid', findIssue),

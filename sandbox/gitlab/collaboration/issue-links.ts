@@ -9,10 +9,10 @@ import { findIssue, issueEntity } from './issues.ts';
 import { readable } from './places.ts';
 import { canRead, type Issue, type IssueLink, issues, reference } from './records.ts';
 
-const otherEnd = (link: IssueLink, issue: Issue): Issue =>
+export const otherEnd = (link: IssueLink, issue: Issue): Issue =>
   link.source === issue ? link.target : link.source;
 
-function linkType(link: IssueLink, from: Issue): string {
+export function linkType(link: IssueLink, from: Issue): string {
   if (!link.blocks) return 'relates_to';
   return link.source === from ? 'blocks' : 'is_blocked_by';
 }
@@ -24,7 +24,7 @@ const linkEntity = (call: Call, link: IssueLink, from: Issue): Json => ({
   link_type: linkType(link, from),
 });
 
-function createLink(call: Call): Json {
+export function createLink(call: Call): Json {
   const { gitlab, params, user } = call;
   const issue = findIssue(call);
   const type = params.oneOf('link_type', ['relates_to', 'blocks', 'is_blocked_by']) ?? 'relates_to';
@@ -63,6 +63,10 @@ const findLink = ({ params }: Call, issue: Issue): IssueLink =>
     'Issue Link',
   );
 
+export function removeLink(link: IssueLink): void {
+  for (const end of [link.source, link.target]) end.links = end.links.filter((kept) => kept !== link);
+}
+
 export function issueLinkRoutes(api: Router): void {
   const base = '/projects/:id/issues/:issue_iid/links';
   api.post(base, createLink);
@@ -87,7 +91,7 @@ export function issueLinkRoutes(api: Router): void {
     const issue = findIssue(call);
     requireWrite(call, issue.project, ROLE.guest);
     const link = findLink(call, issue);
-    for (const end of [link.source, link.target]) end.links = end.links.filter((kept) => kept !== link);
+    removeLink(link);
     return linkEntity(call, link, issue);
   });
 }

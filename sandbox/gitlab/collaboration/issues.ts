@@ -87,7 +87,7 @@ export function issueEntity(call: Call, issue: Issue): Json {
     moved_to_id: issue.movedTo?.id ?? null,
     service_desk_reply_to: replyAddress(call, issue),
     ...paidFields(call.gitlab, issue),
-    health_status: null,
+    health_status: issue.healthStatus?.replace(/[A-Z]/, '_$&').toLowerCase() ?? null,
   };
 }
 
@@ -106,7 +106,7 @@ export function addIssue(common: Common, fields: Partial<Issue>): Issue {
   return issue;
 }
 
-async function createIssue(call: Call): Promise<Json> {
+export async function createIssue(call: Call): Promise<Json> {
   const { params } = call;
   const project = findProject(call);
   const title = params.required('title');
@@ -161,7 +161,7 @@ function moveIssue(actor: Actor, issue: Issue, project: Project): Issue {
 const mayMove = ({ user }: Actor, issue: Issue, project: Project): boolean =>
   !issue.movedTo && canAdminister(user, issue) && accessLevel(user, project) >= ROLE.planner;
 
-function move(call: Call): Json {
+export function move(call: Call): Json {
   const issue = findIssue(call);
   const project = found(call.gitlab.project(call.params.required('to_project_id')), 'Project');
   if (project === issue.project) return issueEntity(call, issue);

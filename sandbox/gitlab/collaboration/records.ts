@@ -110,6 +110,9 @@ export interface Issue extends Common {
   confidential: boolean;
   dueDate: string | null;
   weight: number | null;
+  startDate?: string;
+  /** As GraphQL spells it, such as `onTrack`. */
+  healthStatus?: string;
   movedTo?: Issue;
   duplicateOf?: Issue;
   parent?: Issue | Epic;

@@ -12,14 +12,14 @@ import { availableIterations } from './iterations.ts';
 import { canAdminister, canRead, canUpdate, type Epic, type Issue, issuesOf, lineage } from './records.ts';
 
 /** GitLab's own. The first two are open. */
-const STATUSES = ['To do', 'In progress', 'Done', "Won't do", 'Duplicate'].map((name, index) => ({
+export const STATUSES = ['To do', 'In progress', 'Done', "Won't do", 'Duplicate'].map((name, index) => ({
   id: globalId('WorkItems::Statuses::SystemDefined::Status', index + 1),
   name,
 }));
 const FIRST_CLOSED = 2;
-const WITH_STATUS = ['issue', 'task'];
+export const WITH_STATUS = ['issue', 'task'];
 
-const epics = (): Epic[] => [];
+export const epics = (): Epic[] => [];
 
 export function addEpic(gitlab: Instance, group: Namespace, title: string, confidential = false): Epic {
   const all = gitlab.state.of(epics);
@@ -28,12 +28,13 @@ export function addEpic(gitlab: Instance, group: Namespace, title: string, confi
   return all.at(-1)!;
 }
 
-const typeName = (type: string): string => type.replace(/^./, (first) => first.toUpperCase());
+export const typeName = (type: string): string =>
+  type.replace('_', ' ').replace(/\b\w/g, (first) => first.toUpperCase());
 
-const isVisible = (call: Call, item: Issue | Epic): boolean =>
+export const isVisible = (call: Call, item: Issue | Epic): boolean =>
   item.kind === 'Epic' ? isPaid(call.gitlab) && canSeeGroup(call, item.group) : canRead(call.user, item);
 
-function relative(item: Issue | Epic): Json {
+export function relative(item: Issue | Epic): Json {
   const isEpic = item.kind === 'Epic';
   return {
     id: globalId('WorkItem', item.id),
@@ -47,13 +48,13 @@ function relative(item: Issue | Epic): Json {
 }
 
 /** Closing or reopening gives an item the default status of its new state. */
-function statusOf({ status = 0, state }: Issue): Json {
+export function statusOf({ status = 0, state }: Issue): Json {
   const isClosed = state === 'closed';
   return STATUSES[status >= FIRST_CLOSED === isClosed ? status : isClosed ? FIRST_CLOSED : 0]!;
 }
 
 /** The Community Edition's schema lacks the paid types, so a document that names one fails whole. */
-function checkEdition({ gitlab }: Call, document: string): void {
+export function checkEdition({ gitlab }: Call, document: string): void {
   const [type] = /WorkItemWidget(?:Definition)?(?:Status|Iteration)/.exec(document) ?? [];
   if (type && editionOf(gitlab).tier === 'community')
     throw new GraphQLError(`No such type ${type}, so it can't be a fragment condition`);
@@ -93,14 +94,14 @@ function workItems(call: Call, document: string): Json {
   };
 }
 
-function itemWith(call: Call, id: string | undefined): Issue | Epic {
+export function itemWith(call: Call, id: string | undefined): Issue | Epic {
   const all = [...call.gitlab.state.of(epics), ...[...call.gitlab.projects.values()].flatMap(issuesOf)];
   const item = all.find((each) => globalId('WorkItem', each.id) === id && isVisible(call, each));
   if (!item) throw notAvailable();
   return item;
 }
 
-function whyNotAParent(parent: Issue | Epic, issue: Issue): string | undefined {
+export function whyNotAParent(parent: Issue | Epic, issue: Issue): string | undefined {
   if (parent === issue.parent) return 'Work item(s) already assigned';
   if (parent.kind === 'Epic' ? issue.type !== 'issue' : issue.type !== 'task' || parent.type === 'task')
     return `#${parent.iid} cannot be added: it's not allowed to add this type of parent item`;
@@ -110,7 +111,7 @@ function whyNotAParent(parent: Issue | Epic, issue: Issue): string | undefined {
 }
 
 /** What the tier or the role does not allow is dropped without an error. */
-function setPaidWidgets(call: Call, issue: Issue, input: Params): void {
+export function setPaidWidgets(call: Call, issue: Issue, input: Params): void {
   if (!isPaid(call.gitlab) || !canAdminister(call.user, issue)) return;
   const iteration = input.object('iterationWidget');
   if (iteration)

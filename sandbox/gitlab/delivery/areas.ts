@@ -10,6 +10,7 @@ import { releaseRoutes } from './releases.ts';
 import { testReportRoutes } from './test-reports.ts';
 import { variableRoutes } from './variables.ts';
 import { vulnerabilityRoutes } from './vulnerabilities.ts';
+import { vulnerabilityQueries } from './vulnerability-queries.ts';
 import { wikiRoutes } from './wiki-routes.ts';
 
 export const DELIVERY_AREAS = [
@@ -26,4 +27,5 @@ export const DELIVERY_AREAS = [
   releaseRoutes,
   wikiRoutes,
   vulnerabilityRoutes,
+  vulnerabilityQueries,
 ];

@@ -30,7 +30,7 @@ export interface VulnerabilitySpec {
   raw_source_code_extract?: string;
 }
 
-type Vulnerability = VulnerabilitySpec &
+export type Vulnerability = VulnerabilitySpec &
   Required<Pick<VulnerabilitySpec, 'severity' | 'state' | 'report_type'>> & {
     id: number;
     uuid: string;
@@ -70,10 +70,10 @@ function findSecured(call: Call): Project {
   return project;
 }
 
-const scannerOf = ({ report_type }: Vulnerability): string =>
+export const scannerOf = ({ report_type }: Vulnerability): string =>
   ({ sast: 'Semgrep', secret_detection: 'Gitleaks' })[report_type] ?? 'Gemnasium';
 
-const identifierType = (name: string): string => name.replace(/-.*/, '').toLowerCase();
+export const identifierType = (name: string): string => name.replace(/-.*/, '').toLowerCase();
 
 /** The location and the solution are only in `raw_metadata`, a string of JSON. */
 function vulnerabilityEntity(project: Project, item: Vulnerability): Json {
@@ -140,12 +140,16 @@ function vulnerabilityEntity(project: Project, item: Vulnerability): Json {
   };
 }
 
+const rank = ({ severity }: Vulnerability): number => SEVERITIES.indexOf(severity);
+
+/** The most severe come first, and among equals the newest. */
+export const vulnerabilitiesOf = (project: Project): Vulnerability[] =>
+  project.state.of(vulnerabilities).toSorted((a, b) => rank(a) - rank(b) || b.id - a.id);
+
 export function vulnerabilityRoutes(api: Router): void {
-  // Takes no filters. The most severe come first, and among equals the newest.
+  // Takes no filters.
   api.get('/projects/:id/vulnerabilities', (call) => {
     const project = findSecured(call);
-    const rank = ({ severity }: Vulnerability): number => SEVERITIES.indexOf(severity);
-    const sorted = project.state.of(vulnerabilities).toSorted((a, b) => rank(a) - rank(b) || b.id - a.id);
-    return paginate(call, sorted).map((item) => vulnerabilityEntity(project, item));
+    return paginate(call, vulnerabilitiesOf(project)).map((item) => vulnerabilityEntity(project, item));
   });
 }

@@ -11,7 +11,7 @@ export class GraphQLError extends Error {}
 
 const resolvers = (): Map<string, Resolver> => new Map();
 
-/** The stand-in has no schema: it knows each query or mutation by its name. */
+/** The stand-in has no schema: it knows each query or mutation by its name, or else by its first fields. */
 export const operationsOf = (gitlab: Instance): Map<string, Resolver> => gitlab.state.of(resolvers);
 
 /** The project that `$fullPath` names. GitLab gives null, and no error, for one that is missing or hidden. */

@@ -20,11 +20,18 @@ function tokenOf({ gitlab, request, params }: Call): Token | undefined {
   throw new ApiError(401, errorsOf('Invalid token'));
 }
 
+/** A document without a name goes by its first field, as `issueMove`, and a query by two, as `project.workItems`. */
+function identify(document: string): { kind?: string; name: string } {
+  const [, kind, name] = /^\s*(query|mutation)\b\s*(\w+)?/.exec(document) ?? [];
+  const fields = [...document.matchAll(/\{\s*(?:\w+:\s*)?(\w+)/g)].map(([, field]) => field);
+  return { kind, name: name ?? fields.slice(0, kind === 'mutation' ? 1 : 2).join('.') };
+}
+
 async function execute(call: Call): Promise<Json> {
   const token = tokenOf(call);
   const document = call.params.string('query') ?? '';
   if (document.length > MAX_QUERY_CHARACTERS) throw new ApiError(422, errorsOf('Query too large'));
-  const [, kind, name = ''] = /^\s*(query|mutation) (\w+)/.exec(document) ?? [];
+  const { kind, name } = identify(document);
   const resolve = operationsOf(call.gitlab).get(name);
   try {
     if (!resolve) throw new GraphQLError(`The stand-in has no operation named "${name}"`);
