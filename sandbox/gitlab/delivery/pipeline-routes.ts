@@ -13,8 +13,7 @@ import { pipelineBasic, pipelineEntity } from './entities.ts';
 import {
   advance,
   cancelPipeline,
-  createJob,
-  createPipeline,
+  createConfigured,
   currentJobs,
   isChild,
   pipelinesOf,
@@ -127,18 +126,10 @@ async function runPipeline(call: Call): Promise<Json> {
   const config = await readProjectConfig(project, sha, params.object('inputs')?.values);
   if (!config) throw invalid('Missing CI config file');
   if (config.errors[0]) throw invalid(config.errors[0]);
-  const pipeline = createPipeline({
-    gitlab,
-    project,
-    user,
-    ref,
-    sha,
-    tag,
-    variables,
-    source: 'api',
-    stages: config.stages,
-  });
-  for (const job of config.jobs) createJob(pipeline, job, 'created');
+  const pipeline = createConfigured(
+    { gitlab, project, user, ref, sha, tag, variables, source: 'api' },
+    config,
+  );
   // GitLab queues the first jobs only after it has answered.
   const entity = pipelineEntity(pipeline);
   await advance(pipeline);

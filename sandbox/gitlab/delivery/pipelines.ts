@@ -66,6 +66,16 @@ export function createPipeline(
   return pipeline;
 }
 
+/** A pipeline with the stages and jobs of a CI configuration. None of them has begun. */
+export function createConfigured(
+  fields: Omit<Parameters<typeof createPipeline>[0], 'stages'>,
+  { stages, jobs }: { stages: string[]; jobs: JobDefinition[] },
+): Pipeline {
+  const pipeline = createPipeline({ ...fields, stages });
+  for (const job of jobs) createJob(pipeline, job, 'created');
+  return pipeline;
+}
+
 export function createJob(pipeline: Pipeline, definition: JobDefinition, status: Status): Job {
   const { name, stage, allowFailure, when, environment, bridge } = definition;
   const id = 1000 + pipeline.gitlab.nextId('job');

@@ -2,7 +2,7 @@ import type { Router } from '../http/router.ts';
 import type { Instance } from '../model/instance.ts';
 import type { RefUpdate } from '../model/types.ts';
 import { readProjectConfig } from './config.ts';
-import { advance, createJob, createPipeline, settle } from './pipelines.ts';
+import { advance, createConfigured, settle } from './pipelines.ts';
 
 const settings = (): { enabled?: boolean } => ({});
 
@@ -16,19 +16,20 @@ async function startPipeline(gitlab: Instance, { project, user, ref, after }: Re
   const sha = await project.repository.resolve(after);
   const config = sha && (await readProjectConfig(project, sha));
   if (!config) return;
-  const pipeline = createPipeline({
-    gitlab,
-    project,
-    user,
-    sha,
-    ref: name,
-    tag: kind === 'tags',
-    source: 'push',
-    variables: [],
-    stages: config.stages,
-    error: config.errors[0],
-  });
-  for (const job of config.jobs) createJob(pipeline, job, 'created');
+  const pipeline = createConfigured(
+    {
+      gitlab,
+      project,
+      user,
+      sha,
+      ref: name,
+      tag: kind === 'tags',
+      source: 'push',
+      variables: [],
+      error: config.errors[0],
+    },
+    config,
+  );
   await (pipeline.error ? settle(pipeline, 'failed') : advance(pipeline));
 }
 

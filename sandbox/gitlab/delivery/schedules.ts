@@ -9,7 +9,7 @@ import type { Project, User } from '../model/types.ts';
 import { canRunOn, findCi } from './access.ts';
 import { readProjectConfig } from './config.ts';
 import { pipelineBasic } from './entities.ts';
-import { advance, createJob, createPipeline, shortRef } from './pipelines.ts';
+import { advance, createConfigured, shortRef } from './pipelines.ts';
 import type { Pipeline } from './types.ts';
 
 const DAY_MS = 86_400_000;
@@ -111,18 +111,10 @@ async function run(gitlab: Instance, schedule: Schedule, user: User): Promise<vo
   const config = sha && (await readProjectConfig(project, sha, inputs));
   if (!sha || !config) return;
   const [ref, tag] = [shortRef(settings.ref), settings.ref.startsWith('refs/tags/')];
-  const pipeline = createPipeline({
-    gitlab,
-    project,
-    user,
-    ref,
-    sha,
-    tag,
-    variables,
-    source: 'schedule',
-    stages: config.stages,
-  });
-  for (const job of config.jobs) createJob(pipeline, job, 'created');
+  const pipeline = createConfigured(
+    { gitlab, project, user, ref, sha, tag, variables, source: 'schedule' },
+    config,
+  );
   schedule.lastPipeline = pipeline;
   await advance(pipeline);
 }
