@@ -30,6 +30,9 @@ export async function diskTable(folder: string): Promise<Table> {
     // Batching by turn makes a promise of its own, whose failure nobody can catch.
     eventTurnBatching: false,
     maxReaders: 1024,
+    // LMDB grows by mapping the file anew and keeps the old map, so its pages would count twice in memory.
+    // This only reserves addresses.
+    mapSize: 64 * 1024 * 1024,
   });
 
   function rowAt(id: string): Row | undefined {
