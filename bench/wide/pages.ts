@@ -208,7 +208,7 @@ async function timeAt(lab: Lab, members: Member[], size: Size): Promise<Map<stri
   return figures;
 }
 
-/** Every page, and every route of the admin API and of the login. */
+/** Every page and every route of the admin API, and the steps of each way to log in. */
 export async function timePages(lab: Lab): Promise<Timings> {
   const large = lab.quick ? { ...LARGE, people: 100, teams: 100, records: 2000 } : LARGE;
   const members = await lab.members(large.people);

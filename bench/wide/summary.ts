@@ -35,13 +35,15 @@ export function summarize(timings: Timings): string {
     [...timings.keys()].sort((a, b) => most(b, column) - most(a, column)).slice(0, WORST);
   const worst = new Set([...worstBy('cpuMs'), ...worstBy('requests'), ...worstBy('rounds')]);
   const rest = [...timings.keys()].filter((name) => !worst.has(name));
-  const range = (column: Column): string => {
-    const values = rest.map((name) => most(name, column));
-    return `${figure(median(values))} and at most ${figure(Math.max(...values))}`;
+  const ofRest = (pick: (values: number[]) => number): string => {
+    const [cpu, requests, rounds] = (['cpuMs', 'requests', 'rounds'] as const).map((column) =>
+      figure(pick(rest.map((name) => most(name, column)))),
+    );
+    return `${cpu} ms of CPU, ${requests} for requests and ${rounds} for round trips`;
   };
   const shown = new Map(Array.from(worst, (name) => [name, timings.get(name)!]));
   return [
     timingTable('The costliest', shown, ['httpMs', 'stdioMs', 'cpuMs', 'requests', 'rounds']),
-    `The other ${rest.length}, each at its costlier size, usually take ${range('cpuMs')} ms of CPU, and ${range('requests')} requests in ${range('rounds')} round trips.`,
+    `Of the other ${rest.length}, each at its costlier size, the median is ${ofRest(median)}. The most is ${ofRest((values) => Math.max(...values))}.`,
   ].join('\n\n');
 }
