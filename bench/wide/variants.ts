@@ -58,7 +58,7 @@ export const VARIANTS: Record<string, Row> = {
   'lookup contributors': ['alice', () => ({ kind: 'contributors' })],
   'lookup labels': ['bug', () => ({ kind: 'labels' })],
   'read_files at a branch': ['limit = 500', () => ({ ref: 'limits', paths: [modulePath(0)] })],
-  'search_code by regex': ['README.md', () => ({ query: 'store.ront', regex: true })],
+  'search_code by regex': ['src/baskets/', () => ({ query: 'limit = 1.. path:src/baskets', regex: true })],
   'search_code in a group': ['README.md', () => ({ ...inGroup, query: 'storefront' })],
   'list_commits of a path': ['Add the service', () => ({ path: 'README.md' })],
   'get_diff of a commit': ['limit = 500', (s) => ({ ref: s.request.sha })],
