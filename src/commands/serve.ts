@@ -1,6 +1,6 @@
 import { parseArgs } from 'node:util';
 import { buildApp } from '../app/app.ts';
-import { limitHeapGrowth } from '../app/heap.ts';
+import { tuneHeap } from '../app/heap.ts';
 import { createLog } from '../app/log.ts';
 import { readEnvironment } from '../config/config.ts';
 import { loadConfig } from './load-config.ts';
@@ -25,7 +25,7 @@ export async function serve(args: string[]): Promise<number> {
     'listening',
   );
   log.flush();
-  limitHeapGrowth();
+  tuneHeap();
   log.info({ signal: await stopped }, 'stopping');
   await app.close();
   exitSoon(log);

@@ -75,7 +75,7 @@ export function createRunner(options: RunnerOptions, cache: ProjectCache, shared
       progress,
     });
 
-    const lookup = new ProjectLookup(cache, connection, tool.access === 'read');
+    const lookup = new ProjectLookup(cache, connection, tool.access === 'read', tool.showsActivity);
     const services = { shared, connection, lookup, locks: new Locks(shared.store, onWait) };
     const resources = {
       references,
