@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { VERSION } from './config/version.ts';
 import { CodedError } from './errors/errors.ts';
 import { didYouMean } from './errors/spelling.ts';
@@ -83,4 +82,5 @@ async function main(typed: string[]): Promise<number> {
   }
 }
 
-process.exitCode = await main(process.argv.slice(2));
+// The bundle is a script, in which nothing can be awaited at the top level.
+export const finished = main(process.argv.slice(2)).then((status) => (process.exitCode = status));

@@ -1,10 +1,11 @@
 import type { LookupFunction, Socket } from 'node:net';
 import { createSecureContext, rootCertificates } from 'node:tls';
 import { promisify } from 'node:util';
-import { buildConnector } from 'undici';
+import type * as Undici from 'undici';
 import { hostOf } from './addresses.ts';
 import { portOf, type Proxy } from './proxy.ts';
 import { openTunnel } from './tunnel.ts';
+import { buildConnector } from './undici.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;
 /** Node's 250 ms gives up on a distant host that works, for an address family that may not. */
@@ -46,7 +47,7 @@ export function createDialer(extraCa: string | undefined): Dialer {
 }
 
 /** A `Dial` in the form that undici takes. */
-export function connectorOf(dial: Dial): buildConnector.connector {
+export function connectorOf(dial: Dial): Undici.buildConnector.connector {
   return (_options, callback) => {
     dial().then(
       (socket) => callback(null, socket),

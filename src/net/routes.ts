@@ -1,11 +1,12 @@
 import { lookup as systemLookup } from 'node:dns/promises';
 import { isIP, type LookupFunction } from 'node:net';
-import { Pool } from 'undici';
+import type { Dispatcher } from 'undici';
 import { createAddressRules, hostOf } from './addresses.ts';
 import { connectorOf, createDialer, type Dial } from './dial.ts';
 import { networkFailure } from './failures.ts';
 import { createProxyChooser, type Proxy } from './proxy.ts';
 import type { NetOptions, Resolver } from './types.ts';
+import { Pool } from './undici.ts';
 
 const POOL_OPTIONS = {
   // A write on a socket that the server is just closing has an unknown outcome, so we always close first:
@@ -21,7 +22,7 @@ const POOL_OPTIONS = {
 /** The way to one origin. */
 export interface Route {
   url: URL;
-  pool: Pool;
+  pool: Dispatcher;
   /** Plain HTTP is handed to a proxy request by request, since proxies seldom tunnel to port 80. */
   forwardedBy?: Proxy;
 }

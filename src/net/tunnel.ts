@@ -1,10 +1,11 @@
 import type { Socket } from 'node:net';
-import { Client } from 'undici';
+import type * as Undici from 'undici';
 import { networkFailure } from './failures.ts';
 import { portOf, type Proxy, proxyRefusal } from './proxy.ts';
+import { Client } from './undici.ts';
 
 /** A socket to `url` through the proxy's CONNECT. `toProxy` says how to reach the proxy. */
-export async function openTunnel(url: URL, proxy: Proxy, toProxy: Client.Options): Promise<Socket> {
+export async function openTunnel(url: URL, proxy: Proxy, toProxy: Undici.Client.Options): Promise<Socket> {
   const authority = `${url.hostname}:${portOf(url)}`;
   const client = new Client(proxy.url, toProxy);
   try {

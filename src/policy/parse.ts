@@ -3,7 +3,7 @@ import { CodedError, messageOf } from '../errors/errors.ts';
 import { type PolicyContext, type PolicyFile, policySchema, toolAndToolsetNames } from './schema.ts';
 import { unknownName } from './suggest.ts';
 
-type Yaml = typeof import('../common/yaml.ts');
+type Yaml = typeof import('yaml');
 type Path = readonly PropertyKey[];
 type Problem = { line: number; message: string };
 type Finding = { path: Path; message: string };
@@ -40,7 +40,7 @@ export async function readPolicyFile<Key, Rules>(
   };
   if (text.includes('\0')) throw invalid([{ line: 1, message: NOT_UTF8 }]);
 
-  const yaml = await import('../common/yaml.ts');
+  const yaml = await import('yaml');
   const lines = new yaml.LineCounter();
   const source = text
     .replace(/^\uFEFF/, '')

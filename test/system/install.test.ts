@@ -74,6 +74,7 @@ describe.each(Object.entries(SOURCES))('installed from %s', (title, source) => {
       /startSandbox|startGitLab/.test(readFileSync(join(dist, file), 'utf8')),
     );
     expect(withSandbox).toEqual([]);
+    expect(readdirSync(dist).filter((file) => !file.endsWith('.js'))).toEqual([]);
     const { ok, stderr } = await attempt(bin, [], { cwd: folder, env: { PATH: process.env.PATH } });
     expect(ok).toBe(false);
     expect(stderr).toContain('GITLAB_URL is not set');
