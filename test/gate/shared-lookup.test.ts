@@ -50,7 +50,7 @@ test('one goes on when the other is given up', async () => {
 
 test('a write looks for itself', async () => {
   const { first, second, release, bob, project } = await twoReads(AS_PERSON);
-  await bob.ok('create_issue', { project, title: 'New' });
+  await bob.ok('create_branch', { project, branch: 'new' });
   release();
   await Promise.all([first, second]);
   // The write's own, and the first read's. The second read may not trust one from before the write.
