@@ -1,4 +1,5 @@
-import { clipped, costOfLine, type Line, withNumbers } from './line.ts';
+import { excerptOf, type Suspect } from './excerpt.ts';
+import { clipped, type Line } from './line.ts';
 import type { LogReader, Run } from './run.ts';
 import { LINE_CHARACTERS, read, ScriptEnd, type Unread } from './script-end.ts';
 import {
@@ -7,6 +8,7 @@ import {
   LIKELY,
   NOTABLE,
   SCRIPT_RUNS,
+  shapeOf,
   suspectAt,
   VERDICT,
   weightOf,
@@ -16,13 +18,8 @@ const BEFORE = 4;
 const AFTER = 10;
 const MAX_CLUES = 100;
 
-/** A suspect line with its surroundings. Lines that differ only in their numbers are one clue. */
-interface Clue {
-  line: Line;
-  before: Line[];
-  after: Line[];
-  weight: number;
-  command: Line | undefined;
+/** Suspect lines of one shape are one clue. */
+interface Clue extends Suspect {
   /** The first cause in its command's output, from which the others often follow. */
   first: boolean;
   times: number;
@@ -83,7 +80,7 @@ export class Digest implements LogReader {
   }
 
   #weigh(line: Line): void {
-    const shape = `${this.#command?.number} ${line.text.replace(/\d[\da-f]*/g, '0')}`;
+    const shape = `${this.#command?.number} ${shapeOf(line.text)}`;
     const known = this.#clues.get(shape);
     if (known) {
       known.times++;
@@ -126,45 +123,17 @@ export class Digest implements LogReader {
 
   /** The lines that matter most, numbered and in order. */
   within(tokens: number): string {
-    const chosen = new Map<number, Line>();
-    let spent = 0;
-    const choose = (lines: readonly (Line | undefined)[], share: number): void => {
-      for (const line of lines) {
-        if (!line || chosen.has(line.number)) continue;
-        const cost = costOfLine(line);
-        if (spent + cost > tokens * share) return;
-        spent += cost;
-        chosen.set(line.number, line);
-      }
-    };
-    const around = ({ line, before, after }: Clue, back: number, on: number): Line[] => [
-      line,
-      ...after.slice(0, on),
-      ...before.slice(-back).reverse(),
-    ];
-    const tail = this.#script.last().reverse();
     // Earlier commands passed. They count only if the last one explains nothing, as when it checks a saved status.
-    const clues = this.#ranked()
+    const suspects = this.#ranked()
       .map(([, clue]) => clue)
-      .filter(({ weight, command }) => command === this.#command || (weight > 1 && this.#heaviest < LIKELY));
-    const likely = clues.filter(({ weight, command }) => weight > 1 && command === this.#command);
-    const best = clues.slice(0, 3);
-
-    choose([...this.#verdicts, this.#command], 0.3);
-    const opening = this.#firstCause ? around(this.#firstCause, 1, 3) : [];
-    choose(opening.slice(0, 1), 0.5);
-    for (const clue of best) choose([clue.line], 0.5);
-    choose(tail.slice(0, 6), 0.45);
-    for (const clue of clues.slice(0, 8)) choose([clue.line, clue.command], 0.6);
-    choose(opening, 0.75);
-    for (const clue of likely.slice(0, 4)) choose(around(clue, 1, 4), 0.8);
-    for (const clue of likely.slice(0, 2)) choose(around(clue, BEFORE, AFTER), 0.9);
-    choose(tail.slice(0, 15), 0.95);
-    for (const clue of likely) choose([clue.line], 1);
-    for (const clue of likely) choose(around(clue, 1, 2), 1);
-    for (const clue of best) choose(around(clue, 1, 3), 1);
-    // With nothing to point at, the end is the best guess.
-    if (likely.length < 3) choose(tail, 1);
-    return withNumbers([...chosen.values()].sort((a, b) => a.number - b.number));
+      .filter(({ weight, command }) => {
+        const signs = [weight > 1, command === this.#command];
+        return this.#heaviest < LIKELY ? signs.some(Boolean) : signs.every(Boolean);
+      });
+    const tail = this.#script.last().reverse();
+    return excerptOf(
+      { verdicts: this.#verdicts, command: this.#command, suspects, firstCause: this.#firstCause, tail },
+      tokens,
+    );
   }
 }

@@ -11,12 +11,12 @@ export function suspectAt(line: string): number {
   return at === -1 ? line.search(MARKS) : at;
 }
 
-/** A sign's word in a place where it reports nothing wrong. */
-const HARMLESS = [
+const PASSED = [
   /^\s*(?:[✓✔√]|ok\b|PASS\b|--- PASS|=== RUN|(?:Compiling|Downloading|Downloaded|Checking|Collecting|Unpacking|Setting up)\b)/,
-  /(?:\.\.\. ?ok| PASSED(?: +\[ *\d+%\])?)$/,
-  /^\s*(?:at |File "|[\w@./-]+$(?<=\.\w{1,5}|\/))/,
+  /(?:\.\.\. ?ok| (?:PASSED|SKIPPED|XFAIL)(?: \(.*\))?(?: +\[ *\d+%\])?)$/,
 ];
+/** A sign's word in a place where it reports nothing wrong. */
+const HARMLESS = [...PASSED, /^\s*(?:at |File "|[\w@./-]+$(?<=\.\w{1,5}|\/))/];
 const NOT_A_SIGN =
   /\b(?:0|no) (?:errors?|fail\w*)|(?:errors?|fail\w*)[:= ] ?0\b|default|-W[\w=-]+|[/_-](?:error|fail)\w*/gi;
 const MILD = /\b(?:warn(?:ing)?|deprecat\w+|debug|info|notice|retrying|ignored)\b/i;
@@ -33,6 +33,31 @@ const ERROR =
   /\b(?:error|fatal):|^\[ERROR\]|(?:Error|Exception)(?::| \[|$)|^Caused by|no such file|permission denied/i;
 
 export const LIKELY = 2.5;
+
+/** A wrapper, such as make or npm, says only that something else has failed. */
+export const SECOND_HAND =
+  /\*\*\* .*Error \d+$|exit(?:ed with)? (?:code|status)|^npm (?:ERR!|error)|ELIFECYCLE/;
+
+const CHATTER = /\bwarn(?:ings?)?[: ]|Warning: |^\W*(?:INFO|DEBUG)\b|^\s*\/[\w@./-]+$/i;
+
+export function reportsSuccess(line: string): boolean {
+  return PASSED.some((sign) => sign.test(line));
+}
+
+/** Where the report around a failure has ended, in either direction. */
+export function endsReport(line: string): boolean {
+  return reportsSuccess(line) || line.includes('= warnings summary =');
+}
+
+/** What a job prints whether it fails or not: warnings, progress and lists of files. */
+export function isRoutine(line: string): boolean {
+  return reportsSuccess(line) || CHATTER.test(line);
+}
+
+/** Lines that differ only in their numbers have one shape. */
+export function shapeOf(line: string): string {
+  return line.replace(/\d[\da-f]*/g, '0');
+}
 
 /** How strongly a suspect line speaks of a failure, from 0 to 3. */
 export function weightOf(line: string): number {

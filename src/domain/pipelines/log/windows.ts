@@ -3,6 +3,8 @@ import type { LogReader, Run } from './run.ts';
 
 const LINE_CHARACTERS = 2000;
 const MATCH_CHARACTERS = 400;
+/** A match is often a heading, whose value or cause comes on the next lines. */
+const [MATCHES_FOLLOWED, LINES_AFTER] = [3, 2];
 /** More than a reply can hold. */
 const MAX_LINES = 2000;
 const MAX_UNREAD_BYTES = 1024 * 1024;
@@ -44,6 +46,7 @@ export class Matches implements LogReader {
   count = 0;
   readonly #wanted: string;
   readonly #range: Range;
+  #followUntil = 0;
 
   constructor(wanted: string, range: Range) {
     this.#wanted = wanted.toLowerCase();
@@ -53,13 +56,16 @@ export class Matches implements LogReader {
   take(run: Run): void {
     const whole = run.text();
     const lowered = whole.toLowerCase();
-    if (!lowered.includes(this.#wanted)) return;
+    if (run.first > this.#followUntil && !lowered.includes(this.#wanted)) return;
     const searched = lowered.split('\n');
     for (const { number, text } of numbered(whole, run.first)) {
       const at = searched[number - run.first]!.indexOf(this.#wanted);
-      if (at === -1) continue;
-      this.count++;
-      this.#range.add({ number, text: clipped(text, MATCH_CHARACTERS + this.#wanted.length, at) });
+      if (at !== -1 && ++this.count <= MATCHES_FOLLOWED) this.#followUntil = number + LINES_AFTER;
+      if (at !== -1 || number <= this.#followUntil)
+        this.#range.add({
+          number,
+          text: clipped(text, MATCH_CHARACTERS + this.#wanted.length, Math.max(0, at)),
+        });
     }
   }
 }
