@@ -6,7 +6,7 @@
 export const TOOL_NOTES: Record<string, string[]> = {
   open_link: [
     "The reply is that of the tool which fits the link. That tool's toolset, teams and suspensions apply, and both calls count towards the rate limit.",
-    'The host may be that of `GITLAB_URL` or `GITLAB_PUBLIC_URL`, or one that GitLab gives in its own URLs. No tool reads a single milestone or environment by its link.',
+    'The host may be that of `GITLAB_URL` or `GITLAB_PUBLIC_URL`, or one that GitLab gives in its own URLs. The link of a project\'s milestone lists its open issues. No tool reads one environment by its link.',
   ],
   lookup: ["For `contributors`, GitLab counts the default branch's last 2,000 commits that are not merges, and counts a person once for each email address."],
   create_project: [
@@ -25,12 +25,12 @@ export const TOOL_NOTES: Record<string, string[]> = {
     "A notebook's plots and long `data:` URLs are shown as `[masked:embedded-data]`. Ask for that line alone to see the data.",
   ],
   search_code: [
-    'A regex has [RE2 syntax](https://github.com/google/re2/wiki/Syntax), and is case-sensitive unless it begins with `(?i)`. As in `git grep`, `$` does not match before the CR of a CRLF. The filter `path:` matches any part of a path, and `filename:` and `extension:` its end. In a filter, `*` matches anything and a leading `-` excludes. Binary files and files over 1 MB are not searched.',
+    'A regex has [RE2 syntax](https://github.com/google/re2/wiki/Syntax), and is case-sensitive unless it begins with `(?i)`. As in `git grep`, `$` does not match before the CR of a CRLF. The filter `path:` matches any part of a path, and `filename:` and `extension:` its end. In a filter, `*` matches anything and a leading `-` excludes. Binary files and files over 1 MB are not searched. `context` shows at most 40 lines on each side, and none in a group.',
     "Where git cannot be used, or the repository is too large, GitLab's basic search answers, without regex or context. Queries that GitLab would not run, such as `this` alone, are then refused.",
     "In a group, only default branches are searched, and archived projects only if an allowlist names them. One call covers 12 projects for a regex and 24 to 36 for text, and `cursor` goes on as far as the 2,000th. With GitLab's advanced search, whose index may lag, one call covers all of them, up to 400 hits. `not_searched` names the projects that failed.",
   ],
   list_commits: ['`me` and `@alice` as `author` match that person. Other text matches any part of a name or email, and also that username.'],
-  get_diff: ['`ref` also takes `a...b` and `a..b`, as in git.'],
+  get_diff: ['`ref` also takes `a...b` and `a..b`, as in git. `in_tags` names the three lowest versions among the tags that hold a commit, if at most 300 do.'],
   commit_changes: [
     'Changes apply in order, so a file can be moved and then edited. A new branch starts at `base`, or else at `start` or the default branch. A merge request without a `target` goes to `start` or the default branch.',
     "Edits and replacements keep a file's line endings, byte order mark and mode. Base64 content is stored as sent. An edit with only `executable` changes only the mode.",
@@ -41,33 +41,35 @@ export const TOOL_NOTES: Record<string, string[]> = {
   replace_in_files: [
     '`old` is case-sensitive, and matches within a line unless it holds a line break. With `regex`, `new` also takes `${name}`, `$&` and `$$`. A glob without a slash matches at any depth.',
     '`left_alone` names files that are over 1 MB, are not UTF-8, or have a match beside masked text. Binary files, symlinks and Git LFS files are skipped. One call changes at most 100,000 places, with 8 MB of new text.',
-    '`projects` takes up to 50, and if one is refused nothing is written. Each takes about eight GitLab requests, so name 15 at a time if GitLab allows you 100 a minute.',
+    '`projects` takes up to 50, and if one is refused nothing is written. Each takes four API requests and three by git. If GitLab allows you 100 a minute, 50 take about two minutes.',
   ],
   list_merge_requests: [
     'A date means the start of that day in UTC, and a merge date selects merged ones. `total` is left out where it is not known, as above 10,000 rows, or about 1,000 with merge dates.',
-    "In a group, name people by username. Its rows have no pipeline status, and open work in archived projects is left out. A fork's pipeline is `unknown`, and under Sudo so are all but the first 20.",
+    "In a group, name people by username. Its rows have no pipeline status or approvals, and open work in archived projects is left out. A fork's pipeline is `unknown`, and under Sudo so are all but the first 20.",
+    "`path` checks 50 merge requests a call, and knows a renamed file by its new path only. It needs one project, and does not work under Sudo. A list of one open merge request also gives its `sha`.",
     'A group that is allowed as a whole takes one GitLab request a page. Otherwise each allowed subgroup and project takes one, up to 50 (24 with `search`), so allow a subgroup rather than its projects one by one. The same holds for `list_issues`.',
   ],
   get_merge_request: [
+    'Without `show`, it gives every open thread and the latest three plain comments. `since: "me"` starts at the head that you last approved, or began a thread on. It needs your own GitLab user.',
     'A long diff starts with a list of all files. In a diff of over 6,000 characters, a change that is made in five or more places is shown once, as a rule, and `folded` lists its lines. Long changes to lock files and generated files are shown only when `path` names them.',
     "`since` leaves out what a rebase brought in from the target. It shows a file's whole change, and says so, if the file is binary or was in conflict, and after 30 files that differ.",
     'The call waits up to four seconds for GitLab to catch up with a push, and then says what is `stale`. Of a fork that you may not reach, it shows the diff but not the name, branch or pipeline.',
   ],
-  list_threads: ["Each thread shows about 120 tokens of its code. GitLab's own events, such as \"mentioned in\", are left out, since they can name a project that you may not reach."],
+  list_threads: ["A row with a `thread` begins one, and the rows without are its replies. Each thread shows about 120 tokens of its code. GitLab's own events, such as \"mentioned in\", are left out, since they can name a project that you may not reach."],
   save_merge_request: ["`assignees` and `reviewers` replace the whole list, and the reply names whoever was removed. A new merge request gets the project's default for `remove_source_branch`."],
   review_merge_request: [
     'A review holds at most 50 comments, which GitLab may list in any order. A `path` without a line comments on the whole file. A suggestion on a range must say how many lines it replaces, as `suggestion:-2+0` does for three.',
     '`approve` needs the right to call `approve_merge_request`. `request_changes` needs you to be a reviewer, and a GitLab newer than 18.3, such as 18.9. You publish a `draft` yourself, in GitLab.',
     'Reviews, `replies` and suggestions are refused on a merge request with more than 5,000 threads and events.',
   ],
-  comment: ["`replies` takes up to 40 threads. Nobody else's comment can be changed, even by a maintainer."],
+  comment: ["`thread` is the eight characters that replies show, or GitLab's whole id. `replies` takes up to 40 threads. Nobody else's comment can be changed, even by a maintainer."],
   resolve_conflicts: [
     'For each file in conflict, give one of `hunks`, `keep` or `content`. `both` puts the source first. Without `files`, the call brings a branch that has no conflict up to date.',
     'The call is refused if the branch has left `sha`, or if the target has changed the conflicts since you read them. `content` is refused if it drops all that one side changed outside the conflicts.',
     'The server cannot merge a possible rename, several merge bases, a file with a merge driver, a submodule that both sides changed, a file against a folder or symlink, a name that is not UTF-8, or into a project that requires signed commits. Rebase instead, redo the change on a new branch, or merge in a clone. An ordinary commit with both texts does not end a conflict.',
     "A file of over 4 MB or 200,000 lines is settled as a whole. For a fork, you must be allowed to push to it, and the target's newer commits may total 32 MB.",
   ],
-  list_issues: ['Each row has the first 120 characters of the description. With a `milestone` or `iteration` and no `search`, the reply also gives the progress, such as `3 of 10 closed`.'],
+  list_issues: ['With `descriptions`, each row has the first 300 characters of the description, and after a `search` the first 120. With a `milestone` or `iteration` and no `search`, the reply also gives the progress, such as `3 of 10 closed`.'],
   get_issue: ['It shows the first 100 related merge requests and children. Links into projects that you may not reach are left out.'],
   create_issue: ["With an issue as `parent` it makes a task, which is confidential if its parent is. Where the project has a default template, a blank description becomes \"No description.\", since GitLab would run the template's quick actions."],
   update_issues: [
@@ -83,25 +85,28 @@ export const TOOL_NOTES: Record<string, string[]> = {
     'One call reads 5 logs, with 1,500 tokens for the first and about 700 for each other. It names 25 more failed jobs and 2 failed tests for each log, and follows 8 child and downstream pipelines. The excerpt is chosen by English words for failure, so use `get_job_log` if it misses the cause.',
     "`configuration_error` says why GitLab could not make a pipeline, `outside_checks` lists what systems such as Jenkins report, and `outdated` means that the newest commit has no pipeline yet.",
   ],
-  get_job_log: ["Colour codes and timestamps are removed, so line numbers can differ from GitLab's. A line is shown up to 2,000 characters, and searched up to 2 MB, less the last 4,096 characters before that cut, which may hold part of a secret. The download must end within `GITLAB_TIMEOUT_SECONDS`."],
-  retry_pipeline: ['GitLab does not retry a child pipeline with its parent, so the reply names the child.', 'A job that never ran counts as destructive because GitLab does not say whether it was a manual or delayed deployment.'],
+  get_job_log: ["`search` also shows the two lines after each of its first three matches. Colour codes and timestamps are removed, so line numbers can differ from GitLab's. A line is shown up to 2,000 characters, and searched up to 2 MB, less the last 4,096 characters before that cut, which may hold part of a secret. The download must end within `GITLAB_TIMEOUT_SECONDS`."],
+  retry_pipeline: ['`jobs` takes up to 15 jobs of one pipeline. GitLab does not retry a child pipeline with its parent, so the reply names the child.', 'A job that never ran counts as destructive because GitLab does not say whether it was a manual or delayed deployment.'],
   merge_merge_request: [
+    '`approve` needs the right to call `approve_merge_request`. If GitLab then refuses the merge, the approval stands.',
     'If the source branch is to be deleted and you may not write it, the merge keeps it and says so. A merge train cannot keep it, so that merge is refused.',
     "Where the project uses merge trains, this joins the train, which takes no `message`. A `squash` that goes against the project's rule is refused.",
     '`auto_merge` never merges past a pipeline that has failed or is still to come, and merges at once in a project without CI. Before GitLab 19 it cannot be set once the pipeline has passed. GitLab cancels it when someone pushes.',
   ],
-  get_blame: ['Lines are cut at 300 characters.'],
+  get_blame: ['Lines are cut at 300 characters. For up to three commits, it also gives the start of each message.'],
   pick_commit: [
+    'With `iid`, the merge or squash commit is picked, so a fast-forward without squashing is refused. A revert with `merge_request` needs no `start`.',
     'A merge commit is picked as its change to the first parent. A `Co-authored-by:` trailer credits the original author.',
     'When GitLab cannot list every file (1,000 or more, a cut diff or a first commit), the pick is destructive, and a team with path rules is refused.',
   ],
-  delete_ref: ["The default branch and a tag with a release are refused. GitLab closes the branch's open merge requests. The reply says how to restore the ref."],
+  delete_ref: ["`branches` takes up to 15, and if one has moved or is refused, none is deleted. The default branch and a tag with a release are refused. GitLab closes the branch's open merge requests. The reply says how to restore the ref."],
   lint_ci: [
     'The check is static: `rules` are not evaluated, and `content` takes its local includes from the default branch. The merged YAML is never shown. If a committed file includes a project that you may not reach, only the verdict is shown.',
     "GitLab resolves includes with the server's rights. So `content` is refused if it has a `remote` include, an include from a project that you may not reach, a variable in an include other than GitLab's harmless predefined ones, `expand_vars`, or a YAML tag other than `!reference`.",
   ],
   read_artifact: ["Listing a job's files needs GitLab 18.8."],
   list_environments: ['A call lists at most 20. `later_attempt` is a newer deployment that failed or still runs.'],
+  cancel_pipeline: ['`pipelines` takes up to 30.'],
   run_pipeline: ['Give every value as text. New projects on gitlab.com allow no pipeline variables. If the reply to a run with `inputs` is lost, its outcome stays unknown.'],
   save_schedule: [
     "A schedule runs as its owner in GitLab, and goes on even if that person is suspended here. Only the owner or an administrator can change it. Its variables and inputs are never shown, and are set in GitLab. Creating the same schedule twice makes only one.",

@@ -14,32 +14,33 @@ function leftOver({ code, facts }: CodedError): CodedError {
 }
 
 /**
- * Works on each numbered item, so that one failure hides no other result.
+ * Works on each named item, so that one failure hides no other result.
  * Once GitLab's rate limit is hit, no further item is begun.
  * When nothing can have changed, the failures become the call's error.
  */
-export async function eachOf<Result>(
-  numbers: number[],
+export async function eachOf<Name extends number | string, Result>(
+  names: Name[],
   column: string,
-  work: (number: number, index: number) => Promise<Result>,
+  work: (name: Name, index: number) => Promise<Result>,
+  atOnce = MAX_REQUESTS_AT_ONCE,
 ): Promise<{ done: Result[]; failures: Fields[] | undefined }> {
-  const turns = new Semaphore(MAX_REQUESTS_AT_ONCE);
+  const turns = new Semaphore(atOnce);
   let limited: CodedError | undefined;
-  const attempt = async (number: number, index: number): Promise<Result> => {
+  const attempt = async (name: Name, index: number): Promise<Result> => {
     await turns.acquire();
     try {
       if (limited) throw limited;
-      return await work(number, index);
+      return await work(name, index);
     } catch (error) {
       throw hasCode(error, 'gitlab_rate_limited') ? (limited ??= leftOver(error)) : error;
     } finally {
       turns.release();
     }
   };
-  const settled = await Promise.allSettled(numbers.map(attempt));
+  const settled = await Promise.allSettled(names.map(attempt));
   const done: Result[] = [];
   const errors: CodedError[] = [];
-  const byMessage = new Map<string, number[]>();
+  const byMessage = new Map<string, Name[]>();
   for (const [index, result] of settled.entries()) {
     if (result.status === 'fulfilled') {
       done.push(result.value);
@@ -48,7 +49,7 @@ export async function eachOf<Result>(
     if (!(result.reason instanceof CodedError)) throw result.reason;
     const { message } = result.reason;
     errors.push(result.reason);
-    byMessage.set(message, [...(byMessage.get(message) ?? []), numbers[index]!]);
+    byMessage.set(message, [...(byMessage.get(message) ?? []), names[index]!]);
   }
   const groups = [...byMessage];
   if (done.length === 0 && errors.every(({ code }) => code !== 'outcome_unknown')) {

@@ -13,11 +13,29 @@ const FORMS = [
   String.raw`${WEEKDAY}(?<day>\d\d?) ${MONTH} (?<year>\d{4})(?: ${TIME}${ZONE})?`,
 ];
 
+const HOUR_MS = 3_600_000;
+const HOURS = { h: 1, d: 24, w: 7 * 24 };
+const DAYS_BACK = ['today', 'yesterday'];
+
+/**
+ * A model often does not know today's date, so it says `yesterday`, `24h` or `2 weeks ago`.
+ * They count from the start of this hour, so that a list's pages agree.
+ */
+export function timeAgo(typed: string): string | undefined {
+  const text = typed.toLowerCase();
+  const before = (hours: number): string =>
+    new Date((Math.floor(Date.now() / HOUR_MS) - hours) * HOUR_MS).toISOString();
+  if (DAYS_BACK.includes(text)) return before(24 * DAYS_BACK.indexOf(text)).slice(0, 10);
+  const [, count, unit] = /^(\d{1,4}) ?(h|hours?|d|days?|w|weeks?)(?: ago)?$/.exec(text) ?? [];
+  return unit && before(Number(count) * HOURS[unit[0] as keyof typeof HOURS]);
+}
+
 /** A day as `2027-01-31`, or a moment with its zone. One without a zone is in UTC, wherever this server runs. */
 export function isoDate(typed: string): string | undefined {
   const [, seconds] = /^@?(\d{10})(?: [+-]\d{4})?$/.exec(typed) ?? [];
   if (seconds) return new Date(Number(seconds) * 1000).toISOString();
   const text = typed.toLowerCase().replace(/\s+/g, ' ');
+
   const parts = FORMS.map((form) => new RegExp(`^${form}$`).exec(text)?.groups).find(Boolean);
   if (!parts) return undefined;
   const { year, month = '', day = '', time, hours, minutes = '00' } = parts;

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { isoDate } from './dates.ts';
+import { isoDate, timeAgo } from './dates.ts';
 
 /** Git's rules for a ref's name, so that a wrong one fails here with a reason. */
 const NOT_A_REF_NAME =
@@ -53,11 +53,11 @@ export const title = z
 /** GitLab's own limit for descriptions and comments. */
 export const markdown = z.string().max(1_000_000);
 
-/** A day, or a moment in ISO 8601's form. */
+/** A day or a moment to filter by, in ISO 8601's form. */
 export const date = z
   .string()
   .max(100)
-  .overwrite((typed) => isoDate(typed) ?? typed)
-  .refine((typed) => isoDate(typed) !== undefined, 'must be a date such as 2027-01-31');
+  .overwrite((typed) => isoDate(typed) ?? timeAgo(typed) ?? typed)
+  .refine((typed) => isoDate(typed) !== undefined, 'must be a date such as 2027-01-31, yesterday, 24h or 7d');
 
 export const paging = { cursor: z.string().max(1000).optional(), limit: z.number().int().min(1).optional() };

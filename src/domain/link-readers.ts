@@ -22,6 +22,7 @@ const BY_NUMBER: Record<string, string> = {
   pipelines: 'get_pipeline',
   jobs: 'get_job_log',
   snippets: 'read_snippet',
+  milestones: 'list_issues',
 };
 
 const BY_LIST: Record<string, string> = {
@@ -57,9 +58,11 @@ export function readerOf(url: string): { tool: string; args: Record<string, unkn
   const page = pageOf(link);
   const isGroup = /^(?:groups\/.+|\D[^/]*)\/?$/.test(link.project) && !/%2f/i.test(url);
   if (page.kind === 'project' && isGroup) return { tool: 'list_projects', args: { namespace: url } };
-  const tool = toolFor(page);
+  if (isGroup && page.kind === 'numbered' && page.of === 'milestones')
+    throw invalidArgument("For a group's milestone, give list_issues the group and the milestone's title.");
+  const tool = /^merge_requests\/\d+\/pipelines/.test(link.page) ? 'get_pipeline' : toolFor(page);
   if (tool) return { tool, args: { project: url } };
   throw invalidArgument(
-    `No tool reads the page ${quoted(link.page)}. Files, folders, commits, comparisons, issues, merge requests, comments, pipelines, jobs, releases, snippets and wiki pages can be read.`,
+    `No tool reads the page ${quoted(link.page)}. Files, folders, commits, comparisons, issues, merge requests, comments, pipelines, jobs, milestones, releases, snippets and wiki pages can be read.`,
   );
 }

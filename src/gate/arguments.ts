@@ -122,7 +122,8 @@ function read(typed: unknown, schema: Schema, where: string, reading: Reading): 
     case 'array':
       return readList(value, schema.items!, where, reading);
     default: {
-      const object = typeof value === 'string' ? (fromJson(value) ?? value) : value;
+      const object =
+        typeof value === 'string' ? (FLAGS.get(value.toLowerCase()) ?? fromJson(value) ?? value) : value;
       // A group of options that are all optional can be switched on or off as a whole.
       if (typeof object === 'boolean' && where && !schema.required) return object ? {} : undefined;
       return typeof object === 'object' && !Array.isArray(object)

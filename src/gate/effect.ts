@@ -28,7 +28,9 @@ export interface Push {
 /** What a write is about to do, as facts. What they amount to is decided here and nowhere else. */
 export type Effect =
   | Push
-  | { kind: 'merge' | 'rebase' | 'delete_ref' | 'replace_default_branch'; ref: Ref; paths: Paths }
+  | { kind: 'merge' | 'rebase' | 'replace_default_branch'; ref: Ref; paths: Paths }
+  /** `at` is the ref's commit, for the audit log of a call that deletes several. */
+  | { kind: 'delete_ref'; ref: Ref; paths: Paths; at?: string }
   | { kind: 'run_pipeline'; ref: Ref; isProtected: boolean; withVariables: boolean }
   | { kind: 'play_job' | 'schedule'; ref: Ref; withVariables: boolean }
   | { kind: 'retry_jobs'; ref: Ref; jobs: { name: string; passed: boolean; wasQueued: boolean }[] }
@@ -134,5 +136,6 @@ export function quickActionFields({ kind }: Effect): readonly string[] {
 
 /** For the audit log: `push branch main`. */
 export function describeEffect(effect: Effect): string {
-  return `${effect.kind} ${'object' in effect ? effect.object : Object.entries(effect.ref)[0]!.join(' ')}`;
+  const object = 'object' in effect ? effect.object : Object.entries(effect.ref)[0]!.join(' ');
+  return `${effect.kind} ${object}${'at' in effect && effect.at ? ` at ${effect.at}` : ''}`;
 }

@@ -136,6 +136,8 @@ class Filler {
         );
         return true;
       case 'numbered':
+        // Only GitLab can tell a milestone's title from its number, so a list's filter takes the URL.
+        if (page.of === 'milestones') return this.#has('cursor') && this.#set('milestone', url);
         if (page.line && ['from', 'to', 'tail', 'search'].every((name) => this.#args[name] === undefined))
           this.#set('around', page.line);
         return this.#numbered(page.of, page.number) && (!page.note || this.#comment(page.note));

@@ -3,7 +3,7 @@ import { invalidArgument, notAllowed, notFound, quoted } from '../errors/errors.
 import type { Route } from '../gitlab/gitbeaker.ts';
 import { parseLink } from '../gitlab/links.ts';
 import type { ProjectInfo } from '../gitlab/projects.ts';
-import { type Pager, Reader } from '../gitlab/reader.ts';
+import { MAX_PER_PAGE, type Pager, Reader } from '../gitlab/reader.ts';
 import type { Loose } from '../gitlab/request.ts';
 import type { PastedReference } from './arguments.ts';
 import type { Call } from './call.ts';
@@ -18,6 +18,10 @@ import { authorize } from './writes.ts';
 
 /** Stands for a project whose rows are known to be by members, or by Service Desk. */
 const MEMBERS_ONLY: ProjectInfo = { id: 0, path_with_namespace: '', visibility: 'private' };
+
+const NOT_A_BARE_NAME = /\/|^\d+$/;
+const MAX_NAMESAKES = 5;
+const MAX_NAME_PAGES = 8;
 
 /** The only way from a tool to projects. Whatever it returns has passed the allowlists and the policy. */
 export class Projects {
@@ -50,7 +54,8 @@ export class Projects {
 
   async #admit(typed: string): Promise<ProjectInfo> {
     const { authorizer, trail } = this.#call;
-    const name = this.#nameIn(typed);
+    const given = this.#nameIn(typed);
+    const name = NOT_A_BARE_NAME.test(given) ? given : ((await this.#pathOfNamed(given)) ?? given);
     const info = await this.#services.lookup.findOrGuess(name, (each) =>
       this.#reach.admitsProject(each.path_with_namespace),
     );
@@ -60,10 +65,15 @@ export class Projects {
       trail.denial = denial;
       // Asked for a closed project too, so that the two take equally long.
       await this.#assertNotAGroup(name);
-      throw notFound(
-        `Project ${quoted(name)} was not found, or is not open to you. Give its full path, such as group/project; list_projects finds it by name.`,
-        { summary: 'The project was not found.' },
-      );
+      const namesakes = name.includes('/')
+        ? await this.#namesakes(name.split('/').at(-1)!).catch(() => undefined)
+        : undefined;
+      const advice = namesakes?.paths.length
+        ? `Did you mean ${namesakes.paths.join(' or ')}?`
+        : 'Give its full path, such as group/project; list_projects finds it by name.';
+      throw notFound(`Project ${quoted(name)} was not found, or is not open to you. ${advice}`, {
+        summary: 'The project was not found.',
+      });
     }
     authorizer.project(info.path_with_namespace);
     return info;
@@ -244,6 +254,32 @@ export class Projects {
     return parseLink(typed, this.#services.connection.gitlabUrl).project;
   }
 
+  /** Some of the open projects whose paths end in this name. */
+  async #namesakes(name: string): Promise<{ paths: string[]; isAll: boolean }> {
+    const pager = this.list({ search: name });
+    const items: ProjectInfo[] = [];
+    let next: string | undefined;
+    // Each open namespace has pages of its own.
+    for (let pages = 0; pages === 0 || (next && pages < MAX_NAME_PAGES); pages++) {
+      const page = await pager(next, MAX_PER_PAGE);
+      items.push(...page.items);
+      ({ next } = page);
+    }
+    const paths = items
+      .map(({ path_with_namespace: path }) => path)
+      .filter((path) => path.toLowerCase().endsWith(`/${name.toLowerCase()}`));
+    return { paths: paths.slice(0, MAX_NAMESAKES), isAll: next === undefined };
+  }
+
+  /** People say "shop" for acme/shop. It is taken only if exactly one open project, and no open group, is called so. */
+  async #pathOfNamed(name: string): Promise<string | undefined> {
+    const [{ paths, isAll }] = await Promise.all([this.#namesakes(name), this.#assertNotAGroup(name)]);
+    if (paths.length === 0 || (paths.length === 1 && isAll)) return paths[0];
+    throw invalidArgument(
+      `More than one project may be called ${quoted(name)}. Give the full path, such as ${paths.join(' or ')}.`,
+    );
+  }
+
   #groupNamed(name: string): Promise<Loose<GroupSchema> | undefined> {
     if (!this.#groups.has(name))
       this.#groups.set(
@@ -265,7 +301,8 @@ export class Projects {
 
   async #assertSame(linked: string, { id, path_with_namespace: path }: ProjectInfo): Promise<void> {
     const name = this.#nameIn(linked);
-    if (name.toLowerCase() === path.toLowerCase() || (await this.#services.lookup.find(name))?.id === id)
+    const own = NOT_A_BARE_NAME.test(name) ? path : path.split('/').at(-1)!;
+    if (name.toLowerCase() === own.toLowerCase() || (await this.#services.lookup.find(name))?.id === id)
       return;
     throw invalidArgument(
       `A pasted reference is to ${quoted(name)}, but project is ${path}. Make them agree.`,

@@ -18,6 +18,13 @@ export interface Limit {
   rest: string;
 }
 
+/** Masked text that belongs to a table's row. One plain line stands in its cell; other text follows the row, between fences. */
+export class RowText extends Block {
+  constructor(text: string) {
+    super(text, 'masked');
+  }
+}
+
 /** Someone's text shortened to one line, after it has been masked. */
 export class Excerpt {
   readonly text: string;
@@ -38,6 +45,11 @@ export function code(text: string, limit?: Limit): Block {
 /** Only for text that has come straight from the call's guard: it is not masked again. */
 export function alreadyMasked(text: string): Block {
   return new Block(text, 'masked');
+}
+
+/** Only for text that has come straight from the call's guard. */
+export function rowText(text: string): Block {
+  return new RowText(text);
 }
 
 export function prose(text: string | Absent, limit?: Limit): Block | undefined {

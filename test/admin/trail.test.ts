@@ -84,8 +84,10 @@ test('a search takes several words, or a URL of GitLab', async () => {
   const { bob, search } = await setUp();
   await bob.ok('commit_changes', commit('other', 'a.md'));
   const reply = await bob.ok('commit_changes', commit('sought', 'a.md', { merge_request: {} }));
-  const urls = reply.match(/http\S+\/-\/(commit|merge_requests)\/\w+/g)!;
-  expect(urls).toHaveLength(2);
+  const urls = [
+    `${stack.gitlab.url}/acme/shop/-/commit/${/^commit: (\w+)/.exec(reply)![1]}`,
+    /http\S+/.exec(reply)![0],
+  ];
   for (const q of [
     ...urls,
     `${urls[1]}/diffs#note_1`,

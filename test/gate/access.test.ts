@@ -90,7 +90,10 @@ describe('allowlists', () => {
 
     stack.gitlab.requests.length = 0;
     await assistant.fails('read_files', { project: 'left/other', paths: ['a'] });
-    expect(stack.gitlab.requests.map(({ path }) => path)).toEqual(['/projects/left%2Fother']);
+    expect(stack.gitlab.requests.map(({ path }) => path)).toEqual([
+      '/projects/left%2Fother',
+      '/groups/acme/projects',
+    ]);
   });
 
   test('a call that waits for its lookup counts as running, and keeps its place when it starts again', async () => {

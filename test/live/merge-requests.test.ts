@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { field, rows } from '../support/replies.ts';
+import { commentRows, field, rows } from '../support/replies.ts';
 import { useScratchProject } from './scratch.ts';
 
 const scratch = useScratchProject();
@@ -38,11 +38,15 @@ test('comments on ranges and files are taken, answered together, changed and del
   };
   for (let times = 0; times < 2; times++) await scratch.ok('review_merge_request', review);
   const text = await scratch.ok('list_threads', on);
-  expect(text).toContain('start_line: 4\n  line: 6\n  code:\n```\n4 line 4\n5 a\n6 b\n```');
-  expect(text).toContain('start_line: 5\n  old_line: 6');
+  expect(
+    commentRows(text)
+      .map((row) => [row.start_line, row.line, row.old_line].join())
+      .sort(),
+  ).toEqual([',,', '4,6,', '5,,6']);
+  expect(text).toContain('code:\n```\n4 line 4\n5 a\n6 b\n```');
 
   const subject = { ...on, on: 'merge_request' };
-  const replies = [...text.matchAll(/thread: (\w+)/g)].map(([, thread]) => ({
+  const replies = commentRows(text).map(({ thread }) => ({
     thread,
     body: 'Done.',
     resolve: true,

@@ -1,5 +1,6 @@
 import { beforeAll, expect, test } from 'vitest';
 import { emailServiceDesk } from '../../sandbox/gitlab/collaboration/service-desk.ts';
+import { commentRows } from '../support/replies.ts';
 import { useStack } from '../support/stack.ts';
 import { projectIn } from './support.ts';
 
@@ -28,10 +29,9 @@ test('what a non-member wrote is shown and marked, wherever it appears', async (
   const issue = await stack.ok('get_issue', { project, iid: 2 });
   expect(issue).toMatch(new RegExp(`author: mallory \\(outsider\\)[^]*${ORDER}[^]*by outsiders`));
   const comments = await stack.ok('get_issue', { project, iid: 1 });
-  expect(comments.match(/author: .*/g)).toEqual([
-    'author: root',
-    'author: mallory (outsider)',
-    'author: bob',
+  expect(commentRows(comments, 'comments').map(({ author }) => author)).toEqual([
+    'mallory (outsider)',
+    'bob',
   ]);
   expect(await stack.ok('list_issues', { project })).toContain('That includes #2.');
   expect(await stack.ok('my_work', { user: 'root' })).toContain('mallory (outsider)');

@@ -18,7 +18,7 @@ export function rows(text: string, name: string): Record<string, string>[] {
   const end = lines.findIndex((line, index) => index > start && /^\w+:(?: |$)/.test(line));
   const [head = [], ...body] = lines
     .slice(start + 1, end === -1 ? undefined : end)
-    .map((line) => line.split(/(?<!\\)\|/));
+    .map((line) => line.split(/(?<=(?<!\\)(?:\\\\)*)\|/));
   return body.map((cells) => Object.fromEntries(head.map((column, index) => [column, cells[index] ?? ''])));
 }
 
@@ -37,4 +37,9 @@ export function stable(text: string) {
     .replace(/\bshop-\d+/g, 'shop-N')
     .replace(/\b(?:[\da-f]{40}|[\da-f]{12})\b/g, '<sha>')
     .replace(/\b\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::[\d.]+)?Z?)?/g, '<date>');
+}
+
+/** The rows of a table of comments, without the fenced text that may follow each. */
+export function commentRows(text: string, name = 'threads') {
+  return rows(text.replace(/^(?:code|body):\n(`{3,})\n[^]*?^\1(?:\n|$)/gm, '').trimEnd(), name);
 }

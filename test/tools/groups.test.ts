@@ -39,10 +39,11 @@ describe('a small group', () => {
   test('what merged in it on a day takes one call and two requests', async () => {
     const reply = await stack.ok('list_merge_requests', { group: 'firm', ...JANUARY_2 });
     expect(rows(reply, 'merge_requests')).toMatchObject([
-      { project: 'firm/vault', iid: '1', title: 'In the vault', merged: '2026-01-02' },
+      { project: 'firm/vault', iid: '1', title: 'In the vault' },
       { project: 'firm/web/site', iid: '1', title: 'At noon', author: 'ann' },
       { project: 'firm/shop', iid: '2', title: 'At the first moment' },
     ]);
+    expect(field(reply, 'merged')).toBe('2026-01-02');
     expect(stack.gitlab.requests).toHaveLength(2);
     expect(stable(reply)).toMatchSnapshot();
   });

@@ -131,7 +131,7 @@ describe('update_issues', () => {
       await add({ title: `Report ${n}`, description: n % 2 ? 'The cart loses items.' : 'A crash at login.' });
     const labels = rows(await stack.ok('lookup', { project, kind: 'labels' }), 'labels');
     expect(labels.map(({ name }) => name)).toContain('cart');
-    const list = await stack.ok('list_issues', { project, labels: 'none' });
+    const list = await stack.ok('list_issues', { project, descriptions: true, labels: 'none' });
     const updates = rows(list, 'issues').map(({ iid, description }) =>
       description!.includes('cart')
         ? { iid, add_labels: ['cart'], assignees: ['bob'] }

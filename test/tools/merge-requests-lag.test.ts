@@ -98,7 +98,7 @@ test.each([undefined, 'true'])("a list shows the pipeline and today's status (Su
   expect(await row()).toMatchObject({ status: 'mergeable', pipeline: 'failed' });
   await request.push({ later: '1' });
   expect(await row()).toMatchObject({ pipeline: 'none' });
-  expect(await ok('get_merge_request', request.on)).toContain('of_an_older_commit: true');
+  expect(await ok('get_merge_request', request.on)).toContain('failed, of an older commit');
 });
 
 describe.each(['18.3.0', '19.7.0'])('on %s', (version) => {
@@ -118,12 +118,9 @@ describe.each(['18.3.0', '19.7.0'])('on %s', (version) => {
       expect(await stack.ok('merge_merge_request', { ...pinned, auto_merge })).toContain('merge train');
     await stack.gitlab.background.flush();
     const text = await stack.ok('get_merge_request', request.on);
-    expect([await state(), field(text, 'status'), field(text, 'of_an_older_commit')]).toEqual([
-      'opened',
-      'running',
-      undefined,
-    ]);
-    await finishPipeline(stack.gitlab, shop.project, Number(field(text, 'id')), 'success');
+    const [car, ...status] = field(text, 'pipeline')!.split(' ');
+    expect([await state(), ...status]).toEqual(['opened', 'running']);
+    await finishPipeline(stack.gitlab, shop.project, Number(car), 'success');
     expect(await state()).toBe('merged');
   });
 

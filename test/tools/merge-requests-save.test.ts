@@ -37,7 +37,6 @@ describe('save_merge_request', () => {
       iid: 1
       title: Fix cart
       state: opened
-      author: root
       reviewers: bob
       labels: Cart
       milestone: Spring

@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
-import { field, rows } from '../support/replies.ts';
+import { commentRows, field, rows } from '../support/replies.ts';
 import { type Assistant, useStack } from '../support/stack.ts';
 import { asOwner, during, lines, newProject } from './merge-requests-fixture.ts';
 
@@ -49,8 +49,14 @@ describe('a whole review', () => {
 
     await request.push({ 'cart.ts': lines(40).replace('line 5\nline 6\n', `above\n${lines(12, 'new')}`) });
     const text = await stack.ok('list_threads', request.on);
-    expect(text).toContain('start_line: 5\n  line: 7\n  code:\n```\n5 above\n6 new 1\n7 new 2\n```');
-    expect(text).toContain('start_line: 5\n  old_line: 6\n  code:\n```\n5 line 5\n6 line 6\n```');
+    expect(commentRows(text)).toEqual(
+      expect.arrayContaining([
+        expect.objectContaining({ start_line: '5', line: '7' }),
+        expect.objectContaining({ start_line: '5', old_line: '6' }),
+      ]),
+    );
+    expect(text).toContain('code:\n```\n5 above\n6 new 1\n7 new 2\n```');
+    expect(text).toContain('code:\n```\n5 line 5\n6 line 6\n```');
   });
 
   test('a suggestion on a range must say how much it replaces', async () => {
@@ -64,7 +70,8 @@ describe('a whole review', () => {
     await request.thread('a', 2, 'Hm');
     await request.push({ a: 'gone\n' });
     const text = await stack.ok('list_threads', request.on);
-    expect(text).toMatch(/outdated: true\n {2}code:\n```\n1 key = .*\n2 use\(key\)/);
+    expect(commentRows(text)).toMatchObject([{ outdated: 'true' }]);
+    expect(text).toMatch(/code:\n```\n1 key = .*\n2 use\(key\)/);
     expect(text).not.toContain(TOKEN);
   });
 
@@ -185,10 +192,9 @@ describe('answering', () => {
       body: 'Because.',
     });
     const text = await stack.ok('list_threads', { ...request.on, note: id });
-    expect([field(text, 'thread'), text.includes(`note: ${id}\n`), text.includes('Why 0')]).toEqual([
-      request.threads[1],
-      true,
-      false,
+    expect(commentRows(text)).toMatchObject([
+      { thread: request.threads[1].slice(0, 8) },
+      { thread: '', note: `${id}`, body: 'Because.' },
     ]);
     expect(await stack.fails('list_threads', { ...request.on, note: 99_999 })).toContain('no comment 99999');
   });

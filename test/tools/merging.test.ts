@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { addPipeline, finishPipeline } from '../../sandbox/gitlab/delivery/setup.ts';
 import { useGitLabLogin } from '../support/login.ts';
-import { field, stable } from '../support/replies.ts';
+import { commentRows, field, stable } from '../support/replies.ts';
 import { type Assistant, useStack } from '../support/stack.ts';
 import { asOwner, during, lines, newProject } from './merge-requests-fixture.ts';
 
@@ -196,9 +196,9 @@ describe('apply_suggestions', () => {
     const { shop, request, pinned, suggest } = await proposed();
     await suggest(1, 'one');
     await suggest(9, 'nine');
-    const suggestions = [
-      ...(await stack.ok('list_threads', request.on)).matchAll(/suggestion_ids: (\d+)/g),
-    ].map(([, id]) => id);
+    const suggestions = commentRows(await stack.ok('list_threads', request.on)).map(
+      (row) => row.suggestion_ids,
+    );
     stack.gitlab.faults.add({ method: 'PUT', drop: 'after' });
     expect(stable(await stack.ok('apply_suggestions', { ...pinned, suggestions }))).toMatchInlineSnapshot(`
       "result: applied

@@ -188,7 +188,9 @@ describe('the rest of a URL in project', () => {
     const other = await newRepository(stack.gitlab, { a: '' });
     const ref = at(`-/commit/${other.base}`, other.project);
     expect(await stack.fails('get_diff', { project, ref })).toContain('Make them agree');
-    expect(field(await stack.ok('get_diff', { project: other.project, ref }), 'commit')).toBe(other.base);
+    expect(field(await stack.ok('get_diff', { project: other.project, ref }), 'commit')).toBe(
+      other.base.slice(0, 12),
+    );
   });
 });
 
@@ -227,10 +229,15 @@ test('a branch is told from a tag of its name', async () => {
     ['get_diff'],
     ['search_code', { query: 'an' }],
   ]) {
-    const commitOf = async (more) => field(await stack.ok(tool, { project, ...args, ...more }), 'commit');
-    expect(await commitOf({ project: at('-/tree/2.0?ref_type=heads', project) }), tool).toBe(tips['2.0']);
-    expect(await commitOf({ project: at('-/tree/2.0?ref_type=tags', project) }), tool).toBe(base);
-    expect(await commitOf({ ref: 'main' }), tool).toBe(tips.main);
+    const commitOf = async (more) =>
+      field(await stack.ok(tool, { project, ...args, ...more }), 'commit')!.slice(0, 12);
+    expect(await commitOf({ project: at('-/tree/2.0?ref_type=heads', project) }), tool).toBe(
+      tips['2.0'].slice(0, 12),
+    );
+    expect(await commitOf({ project: at('-/tree/2.0?ref_type=tags', project) }), tool).toBe(
+      base.slice(0, 12),
+    );
+    expect(await commitOf({ ref: 'main' }), tool).toBe(tips.main.slice(0, 12));
     expect(await stack.ok(tool, { project, ...args, ref: '2.0' }), tool).toContain('the tag was read');
   }
   expect(field(await stack.ok('get_project', { project }), 'commit')).toBe(tips.main);
@@ -286,7 +293,7 @@ test.each([
   expect(new Date(iso).toISOString()).toBe('2027-01-31T09:05:00.000Z');
 });
 
-test.each(['01/02/2027', '2027-02-30', '2027-01-31 25:00', '2027-01-31 10:00 IST', 'yesterday'])(
+test.each(['01/02/2027', '2027-02-30', '2027-01-31 25:00', '2027-01-31 10:00 IST', 'last spring'])(
   '%s is no date',
   (typed) => {
     expect(date.safeParse(typed).success).toBe(false);

@@ -58,7 +58,6 @@ test('a dry run shows the change, and the call makes it with its merge request, 
     README.md|1
     src/cart.ts|2
     src/deep/tax.ts|1
-    url: https://gitlab.test/acme/p/-/commit/<sha>
     merge_request:
       iid: 1
       target: main

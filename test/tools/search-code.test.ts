@@ -84,7 +84,7 @@ test('a regular expression finds what git grep finds, with context, and names it
     regex: true,
     context: 1,
   });
-  expect(field(reply, 'commit')).toBe(base);
+  expect(field(reply, 'commit')).toBe(base.slice(0, 12));
   expect(reply).toContain('1-const items0 = 1;\n2:  charge(items[0]);\n3-if (');
   expect(await find({ query: 'TOKEN=glpat-[A-Z]', regex: true })).toEqual([]);
   expect(await stack.fails('search_code', { project, query: '(a', regex: true })).toContain('RE2');
@@ -119,7 +119,7 @@ test.each([0, 3])(
     ];
     const found = pages.join('\n').match(/(?<=[|:])needle \d+/g)!;
     expect(found).toEqual([...text.match(/needle \d+/g)!, ...text.match(/needle \d+/g)!]);
-    expect(pages.map((page) => field(page, 'commit'))).toEqual(pages.map(() => base));
+    expect(pages.map((page) => field(page, 'commit'))).toEqual(pages.map(() => base.slice(0, 12)));
     expect(Math.max(...pages.map(tokensIn))).toBeLessThan(8800);
     expect(field(first, 'not_searched')).toBe('huge');
   },

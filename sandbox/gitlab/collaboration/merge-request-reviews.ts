@@ -8,6 +8,7 @@ import { systemNote } from './activity.ts';
 import { draftNoteRoutes } from './draft-notes.ts';
 import { actorOf } from './issuables.ts';
 import { progressOf } from './merge-progress.ts';
+import { storedDiff } from './merge-request-entity.ts';
 import { mergeStatus, pipelineOf } from './merge-status.ts';
 import { canRead, canUpdate, type MergeRequest, mergeRequestsOf } from './records.ts';
 
@@ -62,14 +63,22 @@ export function reviewRoutes(api: Router, gitlab: Instance): void {
       }));
       return { project: { mergeRequest: nodes ? { reviewers: { nodes } } : null } };
     })
-    .set('MergeRequestPipelines', (call) => {
+    .set('MergeRequestPaths', async (call) => {
+      const nodes = named(call, call.params.list('iids') ?? []).map(async (request) => ({
+        iid: `${request.iid}`,
+        diffStats: (await storedDiff(request)).files.map(({ new_path: path }) => ({ path })),
+      }));
+      return { project: { mergeRequests: { nodes: await Promise.all(nodes) } } };
+    })
+    .set('MergeRequestStandings', (call) => {
       const nodes = named(call, call.params.list('iids') ?? []).map((request) => {
         const pipeline = pipelineOf(request);
         const headPipeline = pipeline && {
           status: String(pipeline.status).toUpperCase(),
           project: { id: globalId('Project', Number(pipeline.project_id)) },
         };
-        return { iid: `${request.iid}`, headPipeline: headPipeline ?? null };
+        const approvedBy = { nodes: [...request.approvals.keys()].map(({ username }) => ({ username })) };
+        return { iid: `${request.iid}`, headPipeline: headPipeline ?? null, approvedBy };
       });
       return { project: { mergeRequests: { nodes } } };
     });

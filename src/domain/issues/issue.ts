@@ -5,7 +5,7 @@ import { projectOfRow } from '../../gate/group-lists.ts';
 import type { Context, Project } from '../../gate/tool.ts';
 import type { Loose, Pager, Query } from '../../gitlab/gitlab.ts';
 import { ifAny } from '../../replies/replies.ts';
-import { date } from '../inputs.ts';
+import { isoDate } from '../dates.ts';
 import { orUndefined } from '../reading.ts';
 import type { Iteration } from './iterations.ts';
 import { isNone } from './names.ts';
@@ -23,8 +23,8 @@ export const issueType = z.enum(['issue', 'task', 'incident']);
 
 export const dayOrNone = z
   .string()
-  .overwrite((typed) => (isNone(typed) ? '' : (date.safeParse(typed).data?.slice(0, 10) ?? typed)))
-  .refine((day) => day === '' || date.safeParse(day).success, 'must be a date such as 2027-01-31, or "none"');
+  .overwrite((typed) => (isNone(typed) ? '' : (isoDate(typed)?.slice(0, 10) ?? typed)))
+  .refine((day) => day === '' || isoDate(day) !== undefined, 'must be a date such as 2027-01-31, or "none"');
 
 /** GitLab says `opened`, and people say `open`. */
 export function stateOf<const States extends readonly ['opened', ...string[]]>(

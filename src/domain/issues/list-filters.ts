@@ -1,12 +1,12 @@
 import { hasCode, invalidArgument, notFound, quoted } from '../../errors/errors.ts';
 import type { GroupLists } from '../../gate/group-lists.ts';
 import type { Context, Project } from '../../gate/tool.ts';
-import { endpoint, type Query, rawRoute } from '../../gitlab/gitlab.ts';
+import { endpoint, pageOf, type Query, rawRoute, splitLink } from '../../gitlab/gitlab.ts';
 import type { Scope } from '../groups.ts';
 import { date } from '../inputs.ts';
 import { findMe, isMe, userNamed } from '../people/me.ts';
 import { orUndefined } from '../reading.ts';
-import { bareName, isNone, labelsOf, milestonesOf, People } from './names.ts';
+import { bareName, isNone, labelsOf, type Milestone, milestonesOf, People } from './names.ts';
 
 export const periodInput = {
   created_after: date.optional(),
@@ -41,6 +41,19 @@ export function wildcard(typed: string | undefined): string | undefined {
   return typed?.toLowerCase() === 'any' ? 'Any' : undefined;
 }
 
+function isMilestoneLink(typed: string): boolean {
+  return typed.includes('/-/milestones/');
+}
+
+async function linkedMilestone({ projects }: Context, project: Project, url: string): Promise<Milestone> {
+  const page = pageOf(splitLink(url));
+  const owner = await orUndefined(projects.open(url), 'not_found');
+  const iids = page.kind === 'numbered' && owner?.id === project.id ? [page.number] : undefined;
+  const [found] = iids ? await project.gitlab.first((api, id) => api.milestones.all(id, { iids })) : [];
+  if (found?.title && found.iid === iids?.[0]) return found;
+  throw notFound(`That link names no milestone of ${project.path}. Give its title.`);
+}
+
 function namesInProject(context: Context, project: Project): Names {
   const people = new People({ ...context, project });
   return {
@@ -55,7 +68,12 @@ function namesInProject(context: Context, project: Project): Names {
       }
     },
     labels: (typed) => labelsOf(project).spell(typed),
-    milestone: async (typed) => (await milestonesOf(project).get(typed)).title,
+    milestone: async (typed) =>
+      (
+        await (isMilestoneLink(typed)
+          ? linkedMilestone(context, project, typed)
+          : milestonesOf(project).get(typed))
+      ).title,
   };
 }
 
@@ -84,8 +102,13 @@ function namesInGroup(context: Context, group: GroupLists): Names {
             index < MAX_SPELLED_LABELS ? spell('labels', name, everywhere) : name,
           ),
       ),
-    milestone: (typed) =>
-      spell('milestones', bareName(typed, '%'), { include_ancestors: true, include_descendants: true }),
+    milestone(typed) {
+      if (isMilestoneLink(typed)) throw invalidArgument("In a group, give the milestone's title.");
+      return spell('milestones', bareName(typed, '%'), {
+        include_ancestors: true,
+        include_descendants: true,
+      });
+    },
   };
 }
 

@@ -19,7 +19,7 @@ export const stepInputs = {
   iteration: oneName.optional(),
   status: oneName.optional(),
   estimate: estimateInput.optional(),
-  spent: spentInput.optional().describe('Adds, as 1h 30m'),
+  spent: spentInput.optional().describe('To add: 1h 30m'),
   duplicate_of: reference.optional(),
   move_to: reference.optional().describe('Project'),
 };

@@ -1,7 +1,8 @@
 import type { Context } from '../../gate/tool.ts';
 import { type Loose, MAX_PER_PAGE, type Pager, type Query } from '../../gitlab/gitlab.ts';
-import { pipelineStatuses } from '../merge-requests/head-pipelines.ts';
+
 import type { MergeRequest } from '../merge-requests/merge-request.ts';
+import { type Standing, standingsOf } from '../merge-requests/standings.ts';
 import { orUndefined } from '../reading.ts';
 import { type Issue, workAcross } from './issue.ts';
 
@@ -49,29 +50,31 @@ export function openMergeRequests(
 ): Pager<Work> {
   const pager = workAcross(context, 'mergeRequests', { ...OPEN, ...query });
   return async (position, perPage) => {
+    // It goes out beside the list, and matters only if that has rows.
+    archived().catch(() => {});
     const { items, next } = await pager(position, perPage);
     const ids = items.length > 0 ? await archived() : undefined;
     return { items: items.filter((item) => !ids?.has(item.project_id)), next };
   };
 }
 
-/** The status of each merge request's pipeline, which GitLab's lists lack. One that could not be read is left out. */
-export async function pipelinesOf(
+/** Each merge request's pipeline and approvals, which GitLab's lists lack. One that could not be read is left out. */
+export async function standingsAcross(
   { projects }: Context,
   mergeRequests: Work[],
-): Promise<Map<Work, string | undefined>> {
+): Promise<Map<Work, Standing | undefined>> {
   const ids = [...new Set(mergeRequests.flatMap(({ project_id: id }) => id ?? []))];
-  const statuses = new Map<Work, string | undefined>();
+  const standings = new Map<Work, Standing | undefined>();
   const readProject = async (id: number): Promise<void> => {
     const project = await projects.related(id);
     const own = mergeRequests.filter(({ project_id: each }) => each === id);
-    const byIid = project && (await pipelineStatuses(project, own as MergeRequest[]));
-    for (const work of own) statuses.set(work, byIid?.get(work.iid ?? 0));
+    const byIid = project && (await standingsOf(project, own as MergeRequest[]));
+    for (const work of own) standings.set(work, byIid?.get(work.iid ?? 0));
   };
   await Promise.all(
     ids
       .slice(0, MAX_PROJECTS_WITH_PIPELINES)
       .map((id) => orUndefined(readProject(id), 'gitlab_rate_limited', 'gitlab_unavailable')),
   );
-  return statuses;
+  return standings;
 }

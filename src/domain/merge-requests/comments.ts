@@ -14,12 +14,14 @@ import {
   everyThread,
   type Note,
   notesRoute,
+  shortThreadId,
   statusOf,
   type Subject,
 } from './threads.ts';
 
 /** How far back a comment that may have been posted is looked for. */
 const MAX_RECENT_NOTES = 500;
+const THREAD_ID_LENGTH = 40;
 
 /** A new comment, or with `thread` a reply, a change of its status, or both. */
 export interface Comment {
@@ -46,7 +48,7 @@ interface Memo {
 
 function unknownThread({ path }: Project, subject: Subject, thread: string): CodedError {
   return notFound(
-    `${path} has no ${subjectName(subject)} with the thread ${thread}. Copy its whole id from list_threads.`,
+    `${path} has no ${subjectName(subject)} with the thread ${thread}. Copy its id from list_threads.`,
   );
 }
 
@@ -71,10 +73,19 @@ async function readPlaces(
   comments: Comment[],
   count: number,
 ): Promise<Discussion[]> {
-  if (comments.length === 1) return [await readPlace(project, subject, comments[0]!.thread, count)];
+  const { thread: only } = comments[0]!;
+  // GitLab finds a thread only by its whole id, and replies show the start of it.
+  if (comments.length === 1 && (!only || only.length >= THREAD_ID_LENGTH))
+    return [await readPlace(project, subject, only, count)];
   const threads = await everyThread(project, subject);
   return comments.map(({ thread }) => {
-    const found = threads.find(({ id }) => id === thread);
+    const [found, another] = threads.filter(
+      (each) => each.id?.startsWith(thread!) && thread!.startsWith(shortThreadId(each)!),
+    );
+    if (another)
+      throw invalidArgument(
+        `Two threads' ids begin with ${thread}. Give one whole: ${found!.id} or ${another.id}.`,
+      );
     if (found) return found;
     throw unknownThread(project, subject, thread!);
   });
@@ -141,7 +152,8 @@ export function postComments(
 
     const outcomes = comments.map(({ thread }): Outcome => ({ thread }));
     await inBatches(outcomes, async (outcome, index) => {
-      const [{ thread, resolve }, body, place] = [comments[index]!, bodies[index], places[index]!];
+      const [{ thread: named, resolve }, body, place] = [comments[index]!, bodies[index], places[index]!];
+      const thread = named && (place.id ?? named);
       const postedIn = ({ notes }: Discussion): Note | undefined =>
         notes?.find(
           (note) =>

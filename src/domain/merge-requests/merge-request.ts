@@ -25,7 +25,7 @@ export type Approvals = Loose<{ approvals_left: number; approved_by: { user: Per
 export const mergeRequestNumber = numbered('merge_requests');
 
 /** The arguments of every tool that acts on the commit that was read. */
-export const pinned = { iid: mergeRequestNumber, sha: commitSha.describe('From get_merge_request') };
+export const pinned = { iid: mergeRequestNumber, sha: commitSha };
 
 export function urlOf(project: Project, iid: number | string): string {
   return `${project.url}/-/merge_requests/${iid}`;

@@ -17,6 +17,8 @@ export interface Merging {
   squash?: boolean;
   message?: string;
   removeSource?: boolean;
+  /** Another authorized write, to make once the merge is authorized too. */
+  first?: () => Promise<MergeRequest>;
 }
 
 async function mergedPaths(
@@ -111,7 +113,7 @@ function notPermitted(): CodedError {
 export async function merge(
   context: ProjectContext,
   mergeRequest: MergeRequest,
-  { iid, head: sha, target, later, squash, message, removeSource }: Merging,
+  { iid, head: sha, target, later, squash, message, removeSource, first }: Merging,
 ): Promise<{ now: MergeRequest; removesBranch: boolean; byTrain: boolean; waits: boolean }> {
   const { project } = context;
   // GitLab's plain merge would go past the train.
@@ -122,7 +124,10 @@ export async function merge(
   const writer = await project.authorize({ kind: 'merge', ref: { branch: target }, paths });
   const removesBranch = await removesSource(context, mergeRequest, removeSource);
   if (byTrain) assertTrainCanDo(mergeRequest, message, removesBranch);
-  const waits = !!later && (await mustWait(project, iid, mergeRequest, sha));
+  // Its refusal must come before any write.
+  if (first && later) await mustWait(project, iid, mergeRequest, sha);
+  const current = (await first?.()) ?? mergeRequest;
+  const waits = !!later && (await mustWait(project, iid, current, sha));
   // With `sha`, GitLab cancels a later merge when another commit is pushed.
   const options = { sha, squash, autoMerge: waits || undefined };
   const route: Route<unknown> = (api, id) =>

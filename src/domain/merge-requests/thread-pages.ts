@@ -1,6 +1,6 @@
 import type { ProjectContext } from '../../gate/tool.ts';
 import type { Pager } from '../../gitlab/gitlab.ts';
-import { alreadyMasked, code, cutToFit, type Fields, fits } from '../../replies/replies.ts';
+import { code, cutToFit, type Fields, fits, rowText } from '../../replies/replies.ts';
 import { type ListOptions, type ListPage, listPage } from '../paging.ts';
 import { orUndefined } from '../reading.ts';
 import { streamFile } from '../repository/file-reader.ts';
@@ -18,6 +18,13 @@ interface Place {
   commit: string;
   from: number;
   to: number;
+}
+
+export interface ThreadOptions extends ListOptions {
+  head: () => string | null | undefined;
+  shows?: (thread: Discussion) => boolean;
+  /** Whether the rest of the reply shows this code already. */
+  hasCode?: (place: Place) => boolean;
 }
 
 /** The lines as they were when they were commented on. */
@@ -68,16 +75,13 @@ export async function threadPage(
   context: ProjectContext,
   threads: Pager<Discussion>,
   paging: Parameters<typeof listPage>[1],
-  {
-    head,
-    shows,
-    ...options
-  }: ListOptions & { head: () => string | null | undefined; shows?: (thread: Discussion) => boolean },
+  { head, shows, hasCode, ...options }: ThreadOptions,
 ): Promise<ListPage> {
   const places = new Map<Fields, Place>();
   function* view(thread: Discussion): Generator<Fields> {
     if (shows && !shows(thread)) return;
-    const place = placeOf(thread);
+    const found = placeOf(thread);
+    const place = found && hasCode?.(found) ? undefined : found;
     for (const row of threadRows(thread, context.guard, head(), place && ROOM)) {
       if (place && 'code' in row) places.set(row, place);
       yield row;
@@ -93,7 +97,7 @@ export async function threadPage(
     const count = Math.max(...shown.map(({ path, to }) => (path === place.path ? to : 0)));
     if (!files.has(key)) files.set(key, maskedLines(context, place, count));
     const text = excerptOf(await files.get(key)!, place);
-    return { ...row, code: text ? alreadyMasked(text) : undefined };
+    return { ...row, code: text ? rowText(text) : undefined };
   };
   return { rows: await Promise.all(rows.map(withCode)), next };
 }

@@ -1,7 +1,7 @@
 import { CodedError } from '../../errors/errors.ts';
 import type { Guard, Project } from '../../gate/tool.ts';
 import type { Api, Listing, Loose, Pager, Route } from '../../gitlab/gitlab.ts';
-import { code, day, type Fields, ifAny, ifSet, partsOf, type Value } from '../../replies/replies.ts';
+import { day, type Fields, ifAny, ifSet, partsOf, rowText, type Value } from '../../replies/replies.ts';
 import { existing } from './merge-request.ts';
 
 type LineNumbers = Record<'old_line' | 'new_line', number>;
@@ -100,6 +100,11 @@ export function discussionsOf(project: Project, subject: Subject): Pager<Discuss
   return project.gitlab.pager(discussionsRoute(subject));
 }
 
+/** As unlikely to repeat among one issue's threads as a short commit id in a repository. */
+export function shortThreadId({ id }: Discussion): string | undefined {
+  return id?.slice(0, 8);
+}
+
 /** GitLab's own notes are left out: "mentioned in" can name a closed project. */
 export function commentsIn({ notes }: Discussion): Note[] {
   return notes?.filter((note) => note && !note.system) ?? [];
@@ -146,7 +151,7 @@ export function textRows(masked: string): Fields[] {
   const parts = partsOf(masked, PART_TOKENS);
   return parts.map((part, index) => ({
     part: parts.length > 1 ? `${index + 1} of ${parts.length}` : undefined,
-    body: code(part),
+    body: rowText(part),
   }));
 }
 
@@ -163,14 +168,13 @@ export function* threadRows(
   for (const [index, note] of commentsIn(discussion).entries()) {
     const pending = note.suggestions?.filter((each) => each?.appliable && !each.applied);
     const heading: Fields = {
-      ...(index > 0
-        ? { reply: index }
-        : {
-            thread: discussion.id,
-            status: statusOf(discussion),
-            ...placeOf(note.position, head),
-            code: excerpt,
-          }),
+      // A reply's row leaves the thread's cells empty.
+      ...(index === 0 && {
+        thread: shortThreadId(discussion),
+        status: statusOf(discussion),
+        ...placeOf(note.position, head),
+        code: excerpt,
+      }),
       note: note.id,
       author: note.author?.username,
       date: day(note.created_at),

@@ -38,19 +38,21 @@ async function authorizeRetry(project: Project, of: Pipeline | Job, jobs: Job[])
   });
 }
 
-/** The job that replaces this one. `isNew` is false if it had been retried already. */
-export async function retryJob(project: Project, job: Job): Promise<{ next: Job; isNew: boolean }> {
+/** Authorizes a retry. The function gives the job that replaces this one; `isNew` is false if it had been retried already. */
+export async function planRetry(
+  project: Project,
+  job: Job,
+): Promise<() => Promise<{ next: Job; isNew: boolean }>> {
   const successor = async (): Promise<Job | undefined> => {
     const kind = 'downstream_pipeline' in job ? 'bridges' : 'jobs';
     const jobs = job.pipeline?.id ? (await listJobs(project, job.pipeline.id, kind)).items : [];
     return jobs.find((each) => each.name === job.name && each.id > job.id);
   };
   const [writer, earlier] = await Promise.all([authorizeRetry(project, job, [job]), successor()]);
-  if (earlier) return { next: earlier, isNew: false };
-  return {
-    next: (await writer.send((api, id) => api.jobs.retry(id, job.id), successor)) as Job,
-    isNew: true,
-  };
+  return async () => ({
+    next: earlier ?? ((await writer.send((api, id) => api.jobs.retry(id, job.id), successor)) as Job),
+    isNew: !earlier,
+  });
 }
 
 /** Those of `failed` that have been retried. GitLab passes over some, such as archived ones, without saying so. */
@@ -80,11 +82,16 @@ export async function retryJobs(
   return (await writer.send((api, id) => api.pipelines.retry(id, pipeline.id), findResult)).status;
 }
 
-export async function cancelJobs(project: Project, pipeline: Pipeline): Promise<Pipeline['status']> {
+/** Authorizes canceling a pipeline. The function does it, and gives the status. */
+export async function planCancel(
+  project: Project,
+  pipeline: Pipeline,
+): Promise<() => Promise<Pipeline['status']>> {
   const writer = await project.authorize({ kind: 'cancel_jobs', ref: await refOf(project, pipeline) });
   const findResult = (): Promise<Pipeline | undefined> =>
     fetchPipeline(project, pipeline.id).then((now) => (STOPPED.includes(now.status ?? '') ? now : undefined));
-  return (await writer.send((api, id) => api.pipelines.cancel(id, pipeline.id), findResult)).status;
+  return async () =>
+    (await writer.send((api, id) => api.pipelines.cancel(id, pipeline.id), findResult)).status;
 }
 
 function waits({ status }: Job): boolean {

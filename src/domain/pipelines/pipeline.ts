@@ -54,7 +54,8 @@ export function jobRow(job: Job): Fields {
     name: excerpt(job.name, 100),
     stage: excerpt(job.stage, 40),
     status: job.status,
-    reason: job.failure_reason,
+    // That is the usual one, and the log says more.
+    reason: job.failure_reason === 'script_failure' ? undefined : job.failure_reason,
     allowed_to_fail: ifSet(job.status === 'failed' && job.allow_failure),
   };
 }

@@ -9,6 +9,14 @@ const FILE_LIMITS = [1000, 3000];
 /** A tenth of GitLab's default limits. A smaller diff is taken as whole. */
 const SMALL = { lines: 5000, bytes: 500_000 };
 
+const MAX_TAGS = 300;
+const NAMED_TAGS = 3;
+
+/** 1.9 comes before 1.10, whether or not either begins with a v. */
+function byVersion(one: string, other: string): number {
+  return one.replace(/^v/, '').localeCompare(other.replace(/^v/, ''), 'en', { numeric: true });
+}
+
 export function isAtFileLimit(files: number): boolean {
   return FILE_LIMITS.includes(files);
 }
@@ -59,4 +67,21 @@ export async function mergeRequestsOf(
   const all = (await orUndefined(gitlab.first((api, id) => api.commits.allMergeRequests(id, sha), 20))) ?? [];
   const merged = all.filter(({ state }) => state === 'merged');
   return (merged.length > 0 ? merged : all).slice(-3);
+}
+
+/** The tags that hold a commit, lowest version first. The first is the release that shipped it. */
+export async function tagsWith({ gitlab }: Project, sha: string): Promise<string | undefined> {
+  const listing = await orUndefined(
+    gitlab.all((api, id) => api.commits.allReferences(id, sha, { type: 'tag' }), MAX_TAGS),
+    'not_found',
+    'gitlab_forbidden',
+    'gitlab_token_scope',
+    'gitlab_unavailable',
+  );
+  if (!listing) return undefined;
+  // GitLab lists them by name, so the lowest version may be among the rest.
+  if (!listing.complete) return `more than ${MAX_TAGS}`;
+  const names = listing.items.flatMap(({ name }) => name ?? []).sort(byVersion);
+  const others = names.length - NAMED_TAGS;
+  return names.slice(0, NAMED_TAGS).join(', ') + (others > 0 ? ` and ${others} later` : '') || 'none';
 }

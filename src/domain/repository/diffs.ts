@@ -91,3 +91,9 @@ export function diffRows(file: FileDiff, guard: Guard): Fields[] {
 export function touchesPath(file: FileDiff, path: string): boolean {
   return !path || [file.old_path, file.new_path].some((each) => `${each}/`.startsWith(`${path}/`));
 }
+
+/** Whether these diffs show all of these lines of a file's new version. */
+export function showsLines(files: FileDiff[], path: string, numbers: number[]): boolean {
+  const lines = diffLines(files.find((file) => file.new_path === path)?.diff ?? '');
+  return numbers.every((number) => lines.some(({ newLine }) => newLine === number));
+}

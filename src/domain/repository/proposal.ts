@@ -60,7 +60,12 @@ export async function planProposal(
   );
 
   return async (committed) => {
-    const adding = (fields: Fields): Fields => ({ ...committed.data, merge_request: fields });
+    // The merge request's link is the one to cite.
+    const adding = (fields: Fields): Fields => ({
+      ...committed.data,
+      ...(!!fields.url && { url: undefined }),
+      merge_request: fields,
+    });
     try {
       const { mergeRequest, existed } = await open();
       const { iid } = mergeRequest;

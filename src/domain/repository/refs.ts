@@ -106,7 +106,13 @@ async function unmergedPaths(project: Project, tip: string): Promise<string[] | 
   return files && pathsIn(files);
 }
 
-export async function deleteBranch(project: Project, branch: string, sha: string): Promise<KnownBranch> {
+/** Checks and authorizes a deletion. The function makes it, and gives the branch as it was. */
+export async function planBranchDeletion(
+  project: Project,
+  branch: string,
+  sha: string,
+  isOneOfMany = false,
+): Promise<() => Promise<KnownBranch>> {
   const read = (): Promise<KnownBranch | undefined> => findBranch(project, branch);
   const what = `branch ${quoted(branch)}`;
   const found = asRead(await read(), what, sha);
@@ -115,12 +121,21 @@ export async function deleteBranch(project: Project, branch: string, sha: string
   // Listing the paths takes long enough for someone to push, so the branch is read again.
   const paths: Paths = () =>
     unmergedPaths(project, found.commit.id).finally(async () => asRead(await read(), what, found.commit.id));
-  const writer = await project.authorize({ kind: 'delete_ref', ref: { branch }, paths });
-  await writer.send(
-    (api, id) => api.branches.remove(id, branch),
-    async () => !(await read()) || undefined,
-  );
-  return found;
+  const writer = await project.authorize({
+    kind: 'delete_ref',
+    ref: { branch },
+    paths,
+    at: isOneOfMany ? shortSha(found.commit.id) : undefined,
+  });
+  return async () => {
+    // The deletions before this one have taken time too.
+    if (isOneOfMany) asRead(await read(), what, found.commit.id);
+    await writer.send(
+      (api, id) => api.branches.remove(id, branch),
+      async () => !(await read()) || undefined,
+    );
+    return found;
+  };
 }
 
 export async function deleteTag(project: Project, tag: string, sha: string): Promise<KnownTag> {

@@ -5,6 +5,9 @@ import { search, type SearchResult } from '../../git/search.ts';
 import { openGit } from '../repository/git.ts';
 import type { CodeQuery } from './code-query.ts';
 
+/** A large file is not fetched, so only its name can tell that there is nothing to search in it. */
+const NOT_TEXT = /\.(?:png|jpe?g|gif|webp|ico|ai|psd|pdf|mp[34]|mov|woff2?|[ot]tf|zip|t?gz|jar)$/i;
+
 export interface ExactSearch extends CodeQuery {
   commit: string;
   folder: string;
@@ -43,6 +46,8 @@ export async function searchExactly(context: ProjectContext, wanted: ExactSearch
     result = await find(text.slice(1, -1));
     if (result.total > 0) note('Nothing matched with the quotes, so they were left out.');
   }
-  const tooLarge = skipped.filter(({ reason }) => reason === 'too_large').map(({ path }) => path);
+  const tooLarge = skipped
+    .filter(({ reason, path }) => reason === 'too_large' && !NOT_TEXT.test(path))
+    .map(({ path }) => path);
   return { ...result, named, notSearched: [...tooLarge, ...result.tooSlow] };
 }

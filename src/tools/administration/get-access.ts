@@ -9,7 +9,8 @@ export const getAccess = defineTool({
   name: 'get_access',
   title: 'Show who has access',
   access: 'read',
-  description: 'Direct members and protected branches of a project, or members of a group.',
+  description:
+    'Direct members and protected branches of a project, or members of a group. lookup lists inherited members too.',
   input: { project: projectName.optional(), group: projectName.optional() },
   async run(args, context): Promise<Reply> {
     const place = await openPlace(context, args);

@@ -10,7 +10,7 @@ export const saveGroup = defineTool({
   title: 'Create or change a group',
   access: 'write',
   overwrites: true,
-  destructiveWhen: 'it changes visibility, or a new group is not private',
+  destructiveWhen: "it changes a group's visibility, or creates a group that is not private",
   description: 'Create a group at this full path, private by default, or change it.',
   input: {
     group: projectName,

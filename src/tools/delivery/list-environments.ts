@@ -29,6 +29,7 @@ export const listEnvironments = ciTool(
           status: last?.status,
           deployed: last?.created_at?.slice(0, 16),
           by: last?.user?.username,
+          pipeline: last?.deployable?.pipeline?.id,
           job: last?.deployable?.id,
           later_attempt:
             attempt &&

@@ -7,18 +7,27 @@ import { placeOf } from '../../domain/repository/place.ts';
 import { splitRange } from '../../domain/text/file-window.ts';
 import { TextAllowance } from '../../domain/text/text-allowance.ts';
 import { notFound, quoted } from '../../errors/errors.ts';
-import { projectTool } from '../../gate/tool.ts';
+import { type Guard, projectTool } from '../../gate/tool.ts';
 import {
   code,
   CONTENT_TOKENS,
   costOf,
   cutToFit,
+  excerpt,
   type Fields,
   type Reply,
   shortSha,
+  type Value,
 } from '../../replies/replies.ts';
 
 const MAX_LINE = 300;
+const MAX_EXPLAINED = 3;
+const BODY_CHARACTERS = 400;
+
+function bodyOf(owners: Commit[], row: Fields, guard: Guard): Value {
+  const { message } = owners.find(({ id }) => shortSha(id) === row.commit) ?? {};
+  return excerpt(message && guard.maskProse(message).replace(/^.*/, '').trim(), BODY_CHARACTERS);
+}
 
 /** As many of the lines as fit, each numbered, so that none can pass for the heading of a run. */
 function annotate(lines: string[], owners: Commit[], from: number): { commits: Fields[]; rows: string[] } {
@@ -66,7 +75,7 @@ export const getBlame = projectTool({
       );
     }
     const { window, commit } = file;
-    const heading = { commit, url: repositoryUrl(project, 'blame', named, path) };
+    const heading = { commit: shortSha(commit), url: repositoryUrl(project, 'blame', named, path) };
     if (!window.text) return { data: { ...heading, ...window.view('').fields } };
 
     const enough = Math.max(cutToFit(window.text, CONTENT_TOKENS).length, window.text.search(/\n|$/) + 1);
@@ -82,7 +91,11 @@ export const getBlame = projectTool({
       data: {
         ...heading,
         lines: fields.lines,
-        commits,
+        // The reason for a line or two is in its commit's message.
+        commits:
+          commits.length > MAX_EXPLAINED
+            ? commits
+            : commits.map((row) => ({ ...row, message: bodyOf(owners, row, guard) })),
         blame: code(rows.join('')),
         'cut; for the rest, ask at this commit':
           rest && range.from + rows.length <= range.to ? path + rest : undefined,

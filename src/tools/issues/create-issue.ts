@@ -12,7 +12,7 @@ export const createIssue = projectTool({
   name: 'create_issue',
   title: 'Create an issue',
   access: 'write',
-  description: 'Open an issue. Look for a duplicate with list_issues first.',
+  description: 'Open an issue.',
   input: {
     title,
     description: markdown.optional(),

@@ -74,7 +74,7 @@ function summary(context: ProjectContext, issue: Issue, iid: number, url: string
     estimate: issue.time_stats?.human_time_estimate,
     spent: issue.time_stats?.human_total_time_spent,
     created: day(issue.created_at),
-    updated: day(issue.updated_at),
+    updated: day(issue.updated_at) === day(issue.created_at) ? undefined : day(issue.updated_at),
     comment_count: issue.user_notes_count,
   };
 }
@@ -124,11 +124,12 @@ export const getIssue = projectTool({
   description: 'Read an issue with its comments, linked issues and the merge requests that close it.',
   input: {
     iid: numbered('issues'),
+    comments: z.boolean().default(true),
     mentions: z.boolean().optional().describe('Also merge requests that only mention it'),
     planning: z.boolean().optional().describe('Also status, parent and children'),
     cursor: paging.cursor,
   },
-  async run({ iid, mentions, planning, cursor }, context): Promise<Reply> {
+  async run({ iid, comments, mentions, planning, cursor }, context): Promise<Reply> {
     const { project, guard } = context;
     const from = parseCursor(cursor);
     const wantsRelated = from.part <= RELATED;
@@ -152,7 +153,7 @@ export const getIssue = projectTool({
 
     const withMergeRequests = wantsRelated && (mentions || issue.merge_requests_count !== 0);
     const hasRelated = withMergeRequests || !!links?.length || !!family?.rows.length;
-    const hasComments = issue.user_notes_count !== 0;
+    const hasComments = comments && issue.user_notes_count !== 0;
     if (next || !(hasRelated || hasComments)) return reply(draft, next);
 
     const discussions = discussionsOf(project, { on: 'issue', iid });

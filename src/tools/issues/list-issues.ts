@@ -9,8 +9,11 @@ import { nameList, oneName } from '../../domain/issues/names.ts';
 import { progressOf } from '../../domain/issues/progress.ts';
 import { isMe } from '../../domain/people/me.ts';
 import { defineTool } from '../../gate/tool.ts';
-import type { Reply } from '../../replies/replies.ts';
-import { issueRow, withoutRepeats } from './rows.ts';
+import { type Reply, withoutRepeats } from '../../replies/replies.ts';
+import { issueRow, MAY_REPEAT } from './rows.ts';
+
+/** Characters of a description: enough to triage by, and to tell a search's hits apart. */
+const [PARAGRAPH, SENTENCE] = [300, 120];
 
 const ORDERS = {
   newest: { order_by: 'created_at', sort: 'desc' },
@@ -42,6 +45,7 @@ export const listIssues = defineTool({
     type: issueType.optional(),
     ...periodInput,
     sort: z.enum(['newest', 'oldest', 'updated', 'due']).optional(),
+    descriptions: z.boolean().optional().describe('Show their starts'),
     ...paging,
   },
   async run(args, context): Promise<Reply> {
@@ -55,6 +59,11 @@ export const listIssues = defineTool({
     const timebox = wildcard(args.milestone);
     const milestone = timebox && { milestone: undefined, milestone_id: timebox };
     const filters = { ...shared, ...milestone, iteration_id: iteration, issue_type: args.type };
+    const gistCharacters = args.descriptions
+      ? PARAGRAPH
+      : search && args.descriptions !== false
+        ? SENTENCE
+        : 0;
     // A count of hits would tell what masked text holds.
     const showsProgress = (args.milestone || args.iteration) && !args.cursor && !search && !isMe(args.author);
     const [{ head, rows, next }, progress] = await Promise.all([
@@ -63,11 +72,13 @@ export const listIssues = defineTool({
         scope,
         { kind: 'issues', order: ORDERS[sort], query: { state, ...filters } },
         args,
-        (issue, place) => ({ ...place, ...issueRow(issue, state === 'all', context.guard) }),
+        (issue, place) => ({ ...place, ...issueRow(issue, state === 'all', gistCharacters, context.guard) }),
       ),
       project && showsProgress ? progressOf(project, filters) : undefined,
     ]);
     const url = project && issueUrl(project, '<iid>');
-    return { data: { url, state, ...head, progress, ...withoutRepeats(rows), ...next } };
+    return {
+      data: { url, state, ...head, progress, ...withoutRepeats('issues', rows, MAY_REPEAT), ...next },
+    };
   },
 });

@@ -1,16 +1,21 @@
-import { isDeepStrictEqual } from 'node:util';
 import { assigneesOf, type Issue } from '../../domain/issues/issue.ts';
 import { iterationName } from '../../domain/issues/iterations.ts';
 import type { Guard } from '../../gate/tool.ts';
 import { COMMENT_CLOSES, COMMENT_OPENS } from '../../guardrails/findings.ts';
-import { day, excerpt, type Fields, ifSet, type Value } from '../../replies/replies.ts';
+import { day, excerpt, type Fields, ifSet } from '../../replies/replies.ts';
 
-/** About a sentence. */
-const GIST_CHARACTERS = 120;
 /** More than the instructions of a long issue template. */
 const OPENING_CHARACTERS = 3000;
-const MAY_REPEAT = ['type', 'labels', 'assignees', 'milestone', 'iteration', 'due', 'author', 'updated'];
-const FEWEST_REPEATS = 3;
+export const MAY_REPEAT = [
+  'type',
+  'labels',
+  'assignees',
+  'milestone',
+  'iteration',
+  'due',
+  'author',
+  'updated',
+];
 
 /** What the author wrote first. A template's headings and hidden instructions are the same in every issue. */
 function gistOf(description: string, guard: Guard): string {
@@ -22,7 +27,7 @@ function gistOf(description: string, guard: Guard): string {
   return visible.replace(/^ {0,3}#{1,6} .*/gm, '').trim() || visible;
 }
 
-export function issueRow(issue: Issue, withState: boolean, guard: Guard): Fields {
+export function issueRow(issue: Issue, withState: boolean, gistCharacters: number, guard: Guard): Fields {
   return {
     iid: issue.iid,
     title: issue.title,
@@ -38,20 +43,9 @@ export function issueRow(issue: Issue, withState: boolean, guard: Guard): Fields
     author: issue.author?.username,
     comments: issue.user_notes_count || undefined,
     updated: day(issue.updated_at),
-    description: excerpt(issue.description && gistOf(issue.description, guard), GIST_CHARACTERS),
+    description: excerpt(
+      gistCharacters > 0 ? issue.description && gistOf(issue.description, guard) : undefined,
+      gistCharacters,
+    ),
   };
-}
-
-/** Says once what every row would say, as rows do after a filter. */
-export function withoutRepeats(rows: Fields[]): Fields {
-  const [shared, blanks]: [Record<string, Value>, Record<string, undefined>] = [{}, {}];
-  for (const column of rows.length < FEWEST_REPEATS ? [] : MAY_REPEAT) {
-    const value = rows[0]![column];
-    if (!(value as string | string[] | undefined)?.length) continue;
-    if (!rows.every((row) => isDeepStrictEqual(row[column], value))) continue;
-    shared[column] = value;
-    blanks[column] = undefined;
-  }
-  if (Object.keys(shared).length === 0) return { issues: rows };
-  return { in_every_row: shared, issues: rows.map((row) => ({ ...row, ...blanks })) };
 }

@@ -10,7 +10,7 @@ import {
   subjectOf,
   subjectUrl,
 } from '../../domain/merge-requests/subject.ts';
-import type { Subject } from '../../domain/merge-requests/threads.ts';
+import { shortThreadId, type Subject } from '../../domain/merge-requests/threads.ts';
 import { invalidArgument } from '../../errors/errors.ts';
 import { type ArgsOf, type ProjectContext, projectTool } from '../../gate/tool.ts';
 import type { Fields, Reply } from '../../replies/replies.ts';
@@ -49,7 +49,7 @@ function commentsOf({ body, thread, resolve, replies, delete: removes }: Args): 
     throw invalidArgument('thread is missing: resolve needs its id, from list_threads.');
   if (comments.some((each) => !each.body && (!each.thread || each.resolve === undefined)))
     throw invalidArgument('body is missing. Give it, or thread and resolve.');
-  if (new Set(comments.map((each) => each.thread)).size < comments.length)
+  if (new Set(comments.map((each) => shortThreadId({ id: each.thread }))).size < comments.length)
     throw invalidArgument('replies names a thread twice. Join those replies.');
   return comments;
 }
@@ -57,7 +57,7 @@ function commentsOf({ body, thread, resolve, replies, delete: removes }: Args): 
 function outcomeRow({ thread, note, isRepeat, status, error }: Outcome): Fields {
   const result = [note && (isRepeat ? 'already posted' : 'posted'), status, error && 'failed'];
   return {
-    thread: thread?.slice(0, 8),
+    thread: shortThreadId({ id: thread }),
     note: note?.id,
     result: result.filter(Boolean).join(', ') || 'not sent',
   };

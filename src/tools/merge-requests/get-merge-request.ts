@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { commitSha, paging } from '../../domain/inputs.ts';
+import { paging } from '../../domain/inputs.ts';
 import { blockersOf } from '../../domain/merge-requests/blockers.ts';
-import { readChanged } from '../../domain/merge-requests/changes.ts';
+import { type Changed, readChanged } from '../../domain/merge-requests/changes.ts';
 import { CONFLICTS_CURSOR, showConflicts } from '../../domain/merge-requests/conflicts-view.ts';
 import { readCurrent } from '../../domain/merge-requests/current.ts';
 import {
@@ -13,16 +13,12 @@ import {
   readMergeRequest,
   urlOf,
 } from '../../domain/merge-requests/merge-request.ts';
-import { threadPage } from '../../domain/merge-requests/thread-pages.ts';
-import {
-  allDiscussions,
-  commentsIn,
-  type Discussion,
-  statusOf,
-  textRows,
-} from '../../domain/merge-requests/threads.ts';
+import { lastReviewed, reviewed } from '../../domain/merge-requests/last-review.ts';
+import { allDiscussions, type Discussion, textRows } from '../../domain/merge-requests/threads.ts';
 import { listPage, pagerOf } from '../../domain/paging.ts';
+import { isMe } from '../../domain/people/me.ts';
 import { orUndefined } from '../../domain/reading.ts';
+import { showsLines } from '../../domain/repository/diffs.ts';
 import { cleanPath } from '../../domain/repository/paths.ts';
 import { DESCRIPTION_TOKENS, descriptionVersion } from '../../domain/text/description.ts';
 import { type Guard, type ProjectContext, projectTool } from '../../gate/tool.ts';
@@ -39,12 +35,16 @@ import {
   shortSha,
 } from '../../replies/replies.ts';
 import { diffPage, type DiffRequest, nextDiffPage, prepareDiff } from './diff-page.ts';
+import { chooseThreads, threadFields } from './thread-summary.ts';
 import { originOf, summaryOf } from './views.ts';
 
 /** The threads' share of a reply in which the diff wants room too. */
 const THREAD_TOKENS = 1600;
 const MAX_THREADS = 1000;
 const DESCRIPTION_CURSOR = 'description';
+const PARTS = ['description', 'diff', 'threads'] as const;
+
+type Part = (typeof PARTS)[number];
 
 function staleness(pushed: string | undefined): string | undefined {
   return (
@@ -67,52 +67,29 @@ function standing(mergeRequest: MergeRequest, approvals: Approvals | undefined):
   };
 }
 
-/** Open threads come before plain comments, which bots post by the dozen. */
-async function threadsWithin(
-  tokens: number,
-  { items, complete }: Listing<Discussion>,
-  head: MergeRequest['sha'],
-  context: ProjectContext,
-): Promise<Fields> {
-  const having = (status: ReturnType<typeof statusOf>): Discussion[] =>
-    items.filter((each) => statusOf(each) === status && commentsIn(each).length > 0);
-  const open = having('open');
-  const { rows, next } = await threadPage(
-    context,
-    pagerOf([...open, ...having(undefined)]),
-    {},
-    { head: () => head, tokens },
-  );
-  return {
-    open_threads: `${open.length}${complete ? '' : ' or more'}`,
-    resolved_threads: having('resolved').length || undefined,
-    threads: ifAny(rows),
-    more_threads: next.more || !complete ? 'list_threads shows them all.' : undefined,
-  };
-}
-
-async function overview(context: ProjectContext, request: DiffRequest): Promise<Fields> {
+async function overview(context: ProjectContext, request: DiffRequest, asked?: Part[]): Promise<Fields> {
   const { project, guard } = context;
-  const { iid } = request;
+  const { iid, since } = request;
+  // A second look at a merge request need not repeat its description.
+  const shows = (part: Part): boolean => asked?.includes(part) ?? !(since && part === 'description');
+  const showsDiff = shows('diff') || !!since || request.diff !== undefined;
   const readBeside = (): Promise<[Approvals | undefined, Listing<Discussion> | undefined]> =>
     Promise.all([
       orUndefined(readApprovals(project, iid)),
       orUndefined(allDiscussions(project, { on: 'merge_request', iid }, MAX_THREADS)),
     ]);
   const [{ mergeRequest, pushed, waited }, beside] = await Promise.all([
-    readCurrent(context, iid, { checked: true, read: () => readChanged(project, iid) }),
+    readCurrent<Changed>(context, iid, {
+      checked: true,
+      read: showsDiff ? () => readChanged(project, iid) : undefined,
+    }),
     readBeside(),
   ]);
   // Catching up with a push resets approvals and moves threads.
   const [approvals, discussions] = waited ? await readBeside() : beside;
-  const threads = async (tokens: number): Promise<Fields> =>
-    discussions
-      ? threadsWithin(tokens, discussions, mergeRequest.sha, context)
-      : { threads: 'unavailable to this user' };
-  const [origin, prepared, few] = await Promise.all([
+  const [origin, prepared] = await Promise.all([
     originOf(context, mergeRequest),
-    prepareDiff(context, mergeRequest, request),
-    threads(THREAD_TOKENS),
+    showsDiff ? prepareDiff(context, mergeRequest, request) : undefined,
   ]);
   const { description, sha } = mergeRequest;
   const heading = {
@@ -122,19 +99,33 @@ async function overview(context: ProjectContext, request: DiffRequest): Promise<
     ...origin,
     ...standing(mergeRequest, approvals),
     url: urlOf(project, iid),
-    version: descriptionVersion(description, guard),
-    description: prose(description, {
-      tokens: DESCRIPTION_TOKENS,
-      rest: `Give cursor "${DESCRIPTION_CURSOR}" for the rest.`,
+    ...(shows('description') && {
+      version: descriptionVersion(description, guard),
+      description: prose(description, {
+        tokens: DESCRIPTION_TOKENS,
+        rest: `Give cursor "${DESCRIPTION_CURSOR}" for the rest.`,
+      }),
     }),
-    files_changed: mergeRequest.changes_count,
   };
   const left = CONTENT_TOKENS - costOf(heading);
-  const diff = await diffPage(context, prepared, left - costOf(few));
+  const threads =
+    discussions && chooseThreads(discussions, shows('threads') ? (asked ? 'all' : 'latest') : 'none');
+  const diff = showsDiff
+    ? await diffPage(context, prepared, left - (threads?.shown.length ? THREAD_TOKENS : 0))
+    : {};
+  const isWhole = !!prepared?.isPlain && !diff.more && !diff.missing && !since;
   return {
     ...heading,
+    files_changed: isWhole ? undefined : mergeRequest.changes_count,
     ...diff,
-    ...(few.more_threads && !diff.more ? await threads(left - costOf(diff)) : few),
+    ...(threads
+      ? await threadFields(context, threads, {
+          tokens: left - costOf(diff),
+          head: () => sha,
+          hasCode: ({ commit, path, from, to }) =>
+            isWhole && commit === sha && showsLines(prepared.files, path, [from, to]),
+        })
+      : { threads: 'unavailable to this user' }),
   };
 }
 
@@ -153,25 +144,27 @@ export const getMergeRequest = projectTool({
   title: 'Get a merge request',
   access: 'read',
   description:
-    'Show a merge request: description, diff with line numbers, open threads, pipeline and what blocks the merge. With `path`, only that part of the diff.',
+    "Show a merge request's status, with what blocks it, and the parts in `show` (default: all; [] for none). With `path`, only that part of the diff.",
   input: {
     iid: mergeRequestNumber,
+    show: z.array(z.enum(PARTS)).optional(),
     path: z.string().optional(),
-    since: commitSha.optional().describe('A reviewed sha: only what changed since'),
-    diff: z.boolean().optional(),
+    since: reviewed.optional().describe('Only what changed since a sha, or "me": my last review'),
+    diff: z.boolean().optional().describe('false: file names only'),
     conflicts: z.boolean().optional().describe('Show its merge conflicts instead'),
     cursor: paging.cursor,
   },
-  async run({ cursor, conflicts, path = '', ...args }, context): Promise<Reply> {
+  async run({ cursor, conflicts, show, path = '', ...args }, context): Promise<Reply> {
     const { project, guard } = context;
     const { iid } = args;
-    const request = { ...args, path: cleanPath(path) };
+    const since = isMe(args.since) ? await lastReviewed(context, iid) : args.since;
+    const request = { ...args, since, path: cleanPath(path) };
     if (conflicts || cursor?.startsWith(CONFLICTS_CURSOR))
       return { data: await showConflicts(context, iid, { path: request.path, cursor }) };
     if (cursor?.startsWith(DESCRIPTION_CURSOR))
       return { data: await restOfDescription(await readMergeRequest(project, iid), cursor, guard) };
     if (cursor) return { data: await nextDiffPage(context, request, cursor) };
-    if (!request.path) return { data: await overview(context, request) };
+    if (!request.path) return { data: await overview(context, request, show) };
     const { mergeRequest, pushed } = await readCurrent(context, iid, {
       read: () => readChanged(project, iid),
     });

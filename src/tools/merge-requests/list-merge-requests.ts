@@ -6,14 +6,21 @@ import { filterQuery, periodInput } from '../../domain/issues/list-filters.ts';
 import { listWork } from '../../domain/issues/listing.ts';
 import { nameList, oneName } from '../../domain/issues/names.ts';
 import { mergeStatus } from '../../domain/merge-requests/blockers.ts';
-import { pipelineStatuses } from '../../domain/merge-requests/head-pipelines.ts';
+
 import { type MergeRequest, urlOf, usernames } from '../../domain/merge-requests/merge-request.ts';
 import { mergedBetween } from '../../domain/merge-requests/merged-between.ts';
+import { standingsOf, UNKNOWN_STANDING } from '../../domain/merge-requests/standings.ts';
+import { touching } from '../../domain/merge-requests/touching.ts';
+import { cleanPath } from '../../domain/repository/paths.ts';
 import { invalidArgument } from '../../errors/errors.ts';
 import { defineTool } from '../../gate/tool.ts';
-import { day, excerpt, type Fields, type Reply } from '../../replies/replies.ts';
+import { MAX_PER_PAGE } from '../../gitlab/gitlab.ts';
+import { day, excerpt, type Fields, type Reply, shortSha, withoutRepeats } from '../../replies/replies.ts';
 
 const LATEST_ACTIVITY = { order_by: 'updated_at', sort: 'desc' };
+
+const PATH_PAGE = 50;
+const MAY_REPEAT = ['author', 'reviewers', 'target', 'labels', 'status', 'pipeline', 'merged', 'updated'];
 
 function rowOf(each: MergeRequest, withState: boolean): Fields {
   // A deleted fork leaves null.
@@ -29,7 +36,7 @@ function rowOf(each: MergeRequest, withState: boolean): Fields {
     labels: (each.labels as { name?: string }[] | undefined)?.map((label) => label?.name),
     status: each.state === 'opened' ? mergeStatus(each) : undefined,
     // Filled in once the page is known. A merge request whose pipeline has failed can be "mergeable".
-    pipeline: 'unknown',
+    ...UNKNOWN_STANDING,
     merged: day(each.merged_at),
     updated: each.merged_at ? undefined : day(each.updated_at),
   };
@@ -51,6 +58,11 @@ export const listMergeRequests = defineTool({
     milestone: oneName.optional(),
     source: branchName.optional(),
     target: branchName.optional(),
+    path: z
+      .string()
+      .refine((typed) => !typed.includes('://'), 'must be a path in the repository, not a URL')
+      .optional()
+      .describe('That they change'),
     merged_after: date.optional(),
     merged_before: date.optional(),
     ...periodInput,
@@ -63,6 +75,7 @@ export const listMergeRequests = defineTool({
       throw invalidArgument(`A merge request that is ${state} has no merge date. Leave out state.`);
     const scope = await projectOrGroup(context, args);
     const { project } = scope;
+    if (args.path && !project) throw invalidArgument('path needs one project, not a group.');
     const query = {
       state,
       source_branch: args.source,
@@ -74,26 +87,56 @@ export const listMergeRequests = defineTool({
       ...merged?.query,
     };
     const items = new Map<Fields, MergeRequest>();
-    const { head, rows, next } = await listWork<MergeRequest>(
+    const {
+      head,
+      rows: listed,
+      next,
+    } = await listWork<MergeRequest>(
       context,
       scope,
       { kind: 'merge_requests', order: LATEST_ACTIVITY, ...merged, query },
-      args,
+      // One question to GitLab covers a page of at most 100.
+      args.path ? { ...args, limit: Math.min(args.limit ?? PATH_PAGE, MAX_PER_PAGE) } : args,
       (each, place) => {
         const row = { ...place, ...rowOf(each, state === 'all') };
         items.set(row, each);
         return row;
       },
     );
+    const iidOf = (row: Fields): number => items.get(row)!.iid ?? 0;
+    const kept =
+      project && args.path ? await touching(project, listed.map(iidOf), cleanPath(args.path)) : undefined;
+    const rows = listed.filter((row) => kept?.has(iidOf(row)) ?? true);
+    if (kept) context.note('A renamed file counts under its new path only.');
+    if (kept && next.more)
+      context.note(`Only ${listed.length} merge requests were checked. The cursor goes on.`);
     // In a group they would take requests for each project.
-    const pipelines =
+    const standings =
       project &&
-      (await pipelineStatuses(
+      (await standingsOf(
         project,
         rows.map((row) => items.get(row)!),
       ));
-    const shown = rows.map((row) => ({ ...row, pipeline: pipelines?.get(items.get(row)!.iid ?? 0) }));
+    const shown = rows.map((row) => {
+      const { iid, sha } = items.get(row)!;
+      const { pipeline, approved_by } = standings?.get(iid ?? 0) ?? {};
+      // With the one that was looked for, an approval or a merge needs no further read.
+      return {
+        ...row,
+        pipeline,
+        approved_by,
+        sha: rows.length === 1 && row.status ? shortSha(sha) : undefined,
+      };
+    });
     const top = project ? { url: urlOf(project, '<iid>') } : { state };
-    return { data: { ...top, ...head, merge_requests: shown, ...next } };
+    return {
+      data: {
+        ...top,
+        ...head,
+        ...(kept && { total: undefined }),
+        ...withoutRepeats('merge_requests', shown, MAY_REPEAT),
+        ...next,
+      },
+    };
   },
 });

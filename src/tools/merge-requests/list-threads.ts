@@ -1,6 +1,11 @@
 import * as z from 'zod';
 import { paging } from '../../domain/inputs.ts';
-import { existing, type MergeRequest, readMergeRequest } from '../../domain/merge-requests/merge-request.ts';
+import {
+  existing,
+  isFromFork,
+  type MergeRequest,
+  readMergeRequest,
+} from '../../domain/merge-requests/merge-request.ts';
 import {
   noteId,
   subjectKind,
@@ -40,7 +45,7 @@ export const listThreads = projectTool({
   name: 'list_threads',
   title: 'List threads',
   access: 'read',
-  description: "List a merge request's (default) or an issue's threads, oldest first, or `note`'s thread.",
+  description: 'List the threads of a merge request (default) or issue, oldest first, or that of `note`.',
   input: {
     iid: subjectNumber,
     on: subjectKind.optional(),
@@ -53,20 +58,24 @@ export const listThreads = projectTool({
     const { iid, note, resolved } = args;
     const subject = subjectOf(context, args);
     const threads = note ? threadOf(project, subject, note) : discussionsOf(project, subject);
-    let head: MergeRequest['sha'];
+    let mergeRequest: MergeRequest | undefined;
     const besideHead: Pager<Discussion> = async (position, perPage) => {
       const [page, now] = await Promise.all([
         note ? threads(position, perPage) : existing(project, iid, threads(position, perPage)),
-        head ?? readMergeRequest(project, iid).then(({ sha }) => sha),
+        mergeRequest ?? readMergeRequest(project, iid),
       ]);
-      head = now;
+      mergeRequest = now;
       return page;
     };
     const { rows, next } = await threadPage(context, subject.on === 'issue' ? threads : besideHead, args, {
-      head: () => head,
+      head: () => mergeRequest?.sha,
       perPage: MAX_PER_PAGE,
       shows: (each) => !!note || resolved === undefined || resolved === (statusOf(each) === 'resolved'),
     });
-    return { data: { url: subjectUrl(context, subject), sha: shortSha(head), threads: rows, ...next } };
+    // Where a fix belongs. A fork may be closed to the caller, and get_merge_request checks that.
+    const source =
+      mergeRequest && !isFromFork(mergeRequest, project) ? mergeRequest.source_branch : undefined;
+    const url = subjectUrl(context, subject);
+    return { data: { url, source, sha: shortSha(mergeRequest?.sha), threads: rows, ...next } };
   },
 });

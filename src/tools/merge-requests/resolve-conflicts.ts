@@ -10,7 +10,7 @@ export const resolveConflicts = projectTool({
   title: 'Resolve conflicts',
   access: 'write',
   destructiveWhen:
-    'it deletes a file in conflict, or deletes a file or changes CI configuration on a protected branch',
+    'it settles a conflict by deleting the file, or, on a protected branch, deletes any file or changes CI configuration',
   checksOwnText: ['files'],
   description: "Merge the target into a merge request's branch, settling any conflicts.",
   input: { ...pinned, files: settledFiles.optional(), message: z.string().max(50_000).optional() },

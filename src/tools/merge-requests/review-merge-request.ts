@@ -128,7 +128,7 @@ export const reviewMergeRequest = projectTool({
   title: 'Review a merge request',
   access: 'write',
   description:
-    'Post a summary and comments on files or lines, numbered as in the diff; ```suggestion blocks work. Refuses if the head is no longer `sha`. Safe to send again.',
+    'Post a summary and comments on files or lines, numbered as in the diff; ```suggestion blocks work. Refuses if the head is no longer `sha`.',
   input,
   async run(args, context): Promise<Reply> {
     assertPossible(context, args);

@@ -93,6 +93,7 @@ function saved(
   return {
     result,
     ...summaryOf(now),
+    author: undefined,
     sha: shortSha(now.sha),
     version: descriptionVersion(now.description, context.guard),
     url: now.iid ? urlOf(context.project, now.iid) : undefined,

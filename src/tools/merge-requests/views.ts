@@ -7,7 +7,7 @@ import {
 import { testsHead } from '../../domain/pipelines/head.ts';
 import type { Pipeline } from '../../domain/pipelines/pipeline.ts';
 import type { ProjectContext } from '../../gate/tool.ts';
-import { type Fields, ifAny, ifSet } from '../../replies/replies.ts';
+import { type Fields, ifAny } from '../../replies/replies.ts';
 
 export function summaryOf(mergeRequest: MergeRequest): Fields {
   return {
@@ -38,12 +38,13 @@ export async function originOf(context: ProjectContext, mergeRequest: MergeReque
     fork: isFromFork(mergeRequest, project) ? (source?.path ?? 'not open to you') : undefined,
     pipeline:
       pipeline && (source || ranHere)
-        ? {
-            id: pipeline.id,
-            status: pipeline.status,
-            in_fork: ifSet(!ranHere && source !== project),
-            of_an_older_commit: ifSet(isStale),
-          }
+        ? [
+            `${pipeline.id} ${pipeline.status}`,
+            !ranHere && source !== project && 'in the fork',
+            isStale && 'of an older commit',
+          ]
+            .filter(Boolean)
+            .join(', ')
         : source && pipeline === null
           ? 'none'
           : undefined,

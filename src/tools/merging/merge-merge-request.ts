@@ -1,11 +1,39 @@
 import * as z from 'zod';
+import { assertOwnVerdict, planApproval } from '../../domain/merge-requests/approval.ts';
 import { readPinned } from '../../domain/merge-requests/current.ts';
 import { assertOpen, type MergeRequest, pinned, urlOf } from '../../domain/merge-requests/merge-request.ts';
-import { merge } from '../../domain/merge-requests/merge.ts';
+import { merge, type Merging } from '../../domain/merge-requests/merge.ts';
+import { posterId } from '../../domain/people/me.ts';
 import { incompleteReply } from '../../domain/reading.ts';
 import { withRefLock } from '../../domain/repository/refs.ts';
-import { projectTool } from '../../gate/tool.ts';
+import { CodedError } from '../../errors/errors.ts';
+import { type ProjectContext, projectTool } from '../../gate/tool.ts';
 import { type Reply, shortSha } from '../../replies/replies.ts';
+
+/** Both are authorized before either is done. If the merge then fails, the error says that the approval stands. */
+async function approveAndMerge(
+  context: ProjectContext,
+  mergeRequest: MergeRequest,
+  merging: Merging,
+): ReturnType<typeof merge> {
+  const { iid, head } = merging;
+  const { approve } = await planApproval(context.project, iid, {
+    mergeRequest,
+    head,
+    user: await posterId(context),
+  });
+  let changed: string | undefined;
+  const first = async (): Promise<MergeRequest> => {
+    if (!(await approve())) return mergeRequest;
+    changed = `approval of merge request !${iid}`;
+    return (await readPinned(context, iid, { sha: head, checked: true })).mergeRequest;
+  };
+  return merge(context, mergeRequest, { ...merging, first }).catch((error: unknown) => {
+    throw changed && error instanceof CodedError
+      ? new CodedError(error.code, error.message, { ...error.facts, changed })
+      : error;
+  });
+}
 
 export const mergeMergeRequest = projectTool({
   name: 'merge_merge_request',
@@ -14,6 +42,7 @@ export const mergeMergeRequest = projectTool({
   description: 'Merge, if the head is still `sha`. With `auto_merge`, once its checks pass.',
   input: {
     ...pinned,
+    approve: z.boolean().optional().describe('Approve it first'),
     auto_merge: z.boolean().optional(),
     squash: z.boolean().optional(),
     remove_source_branch: z.boolean().optional(),
@@ -21,6 +50,7 @@ export const mergeMergeRequest = projectTool({
   },
   async run({ iid, sha, auto_merge: later, squash, message, ...args }, context): Promise<Reply> {
     const { project } = context;
+    if (args.approve) assertOwnVerdict(context);
     const { mergeRequest, head } = await readPinned(context, iid, { sha, checked: true });
     const { target_branch: target } = mergeRequest;
     // A fast-forward makes no commit.
@@ -31,12 +61,22 @@ export const mergeMergeRequest = projectTool({
       return { data: { result: 'already merged', target, commit: commitOf(mergeRequest), url } };
     assertOpen(mergeRequest);
     if (!target) throw incompleteReply('the target branch');
-    const merging = { iid, head, target, later, squash, message, removeSource: args.remove_source_branch };
+
+    const merging = {
+      iid,
+      head,
+      target,
+      later,
+      squash,
+      message,
+      removeSource: args.remove_source_branch,
+    };
+    const approved = args.approve || undefined;
     const { now, removesBranch, byTrain, waits } = await withRefLock(
       context,
       project,
       { branch: target },
-      () => merge(context, mergeRequest, merging),
+      () => (args.approve ? approveAndMerge : merge)(context, mergeRequest, merging),
     );
 
     if (now.state !== 'merged') {
@@ -49,7 +89,7 @@ export const mergeMergeRequest = projectTool({
       return {
         changed: `auto-merge of merge request !${iid}`,
         commit: head,
-        data: { result, target, sha: shortSha(head), url },
+        data: { result, approved, target, sha: shortSha(head), url },
       };
     }
     const commit = commitOf(now);
@@ -58,6 +98,7 @@ export const mergeMergeRequest = projectTool({
       commit,
       data: {
         result: 'merged',
+        approved,
         target,
         commit,
         source_branch: removesBranch ? 'GitLab was asked to remove it' : 'kept',

@@ -55,6 +55,7 @@ export async function diagnose(
 ): Promise<Fields> {
   const row = ({ project, pipeline, job }: Failure): Fields => ({
     ...jobRow(job),
+    stage: undefined,
     status: undefined,
     pipeline: pipeline.id === root.pipeline.id ? undefined : pipeline.id,
     project: project.id === context.project.id ? undefined : project.path,
@@ -75,9 +76,7 @@ export async function diagnose(
     failed_jobs_not_shown: others.length > MAX_LISTED ? others.length - MAX_LISTED : undefined,
     failed_tests: ifAny(shownTests.map((test) => testFields(context, test, TEST_OUTPUT_TOKENS))),
     failed_tests_not_shown: tests.length - shownTests.length || undefined,
-    next: `Logs are excerpts with line numbers: get_job_log reads around a line or searches.${
-      others.length > MAX_LISTED ? ' jobs: true lists every job.' : ''
-    }`,
+    next: others.length > MAX_LISTED ? 'jobs: true lists every job.' : undefined,
   };
   const budget = FIRST_JOB_TOKENS + FURTHER_JOB_TOKENS * (read.length - 1) - costOf([beside, jobs, rest]);
   const share = Math.max(LEAST_LOG_TOKENS, budget / read.length);

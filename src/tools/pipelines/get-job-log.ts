@@ -50,16 +50,13 @@ function ending({ tail, to }: Args): Reading {
       const cause = job.status === 'failed' ? digest : undefined;
       const lines = end.within(cause ? DIGEST_TOKENS : LOG_TOKENS);
       const earlier = (lines[0]?.number ?? 1) - 1;
-      if (earlier === 0) return shown(lines, total);
+      if (earlier === 0 && (!cause || total === 0)) return shown(lines, total);
       if (!cause)
         return {
           ...shown(lines, total),
           cut: `Lines 1-${earlier} are left out. Read them with from and to, or search.`,
         };
-      return {
-        lines_that_matter: code(cause.within(DIGEST_TOKENS)),
-        cut: `The log has ${total} lines. Read others with around, from and to, tail or search.`,
-      };
+      return { log_lines: total, lines_that_matter: code(cause.within(DIGEST_TOKENS)) };
     },
   };
 }
@@ -95,7 +92,7 @@ export const getJobLog = ciTool({
   title: 'Read a job log',
   access: 'read',
   description:
-    "Read a job's log by line number: a range, around a line, the last `tail` lines, or the lines that match. By default why it failed, or its end.",
+    "Show why a job failed, or its log's end. Or read lines by number, the last `tail`, or matches.",
   input,
   async run(args, context): Promise<Reply> {
     const { project, note } = context;
@@ -117,7 +114,13 @@ export const getJobLog = ciTool({
     if (job.erased_at) note('The log was erased.');
     if (isActive(job)) note('The job has not ended, so its log may grow.');
     return {
-      data: { ...jobRow(job), ...origin, url: jobUrl(project, job.id), ...reading.view(job, log.lines) },
+      data: {
+        ...jobRow(job),
+        stage: undefined,
+        ...origin,
+        url: jobUrl(project, job.id),
+        ...reading.view(job, log.lines),
+      },
     };
   },
 });

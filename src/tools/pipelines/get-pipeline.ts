@@ -4,6 +4,7 @@ import { listPage } from '../../domain/paging.ts';
 import { rowWithAttempts } from '../../domain/pipelines/attempts.ts';
 import { ciTool } from '../../domain/pipelines/ci-tool.ts';
 import { findPipeline, MAX_WAIT_SECONDS } from '../../domain/pipelines/find.ts';
+import { sourceOf } from '../../domain/pipelines/origin.ts';
 import { configurationError, outsideChecks } from '../../domain/pipelines/other-causes.ts';
 import { isActive, type Job, jobPager, listJobs, pipelineFields } from '../../domain/pipelines/pipeline.ts';
 import {
@@ -120,7 +121,7 @@ export const getPipeline = ciTool({
         `This pipeline is for an older commit. The newest, ${behind}, has none; just after a push, call again with wait.`,
       ...pipelineFields(project, pipeline),
       project: project.id === context.project.id ? undefined : project.path,
-      seconds: pipeline.duration,
+      seconds: pipeline.duration || undefined,
     };
     if (listsEveryJob) {
       const page = await listPage(everyJob(context, root), args, (row) => row, {
@@ -137,16 +138,21 @@ export const getPipeline = ciTool({
     if ((!listsJobs && failures.length === 0 && jobs.length > 0) || retried.length > MAX_RETRIED)
       context.note('jobs: true lists every job.');
     const relevant = triggers.filter(({ job }) => failures.length === 0 || urgency(job) > 0);
+    const { title, author_name: author } = (failures.length > 0 && jobs[0]?.commit) || {};
     const data: Fields = {
       ...head,
+      commit_title: excerpt(title, 100),
+      commit_author: author,
       jobs: listsJobs ? jobRows : countsOf(jobs),
       retried_jobs: ifAny(retried.slice(0, MAX_RETRIED)),
       trigger_jobs: ifAny(relevant.map((trigger) => triggerRow(trigger, context.project))),
     };
-    const [others, diagnosis] = await Promise.all([
+    const [origin, others, diagnosis] = await Promise.all([
+      // A fix belongs on the merge request's branch, which its pipeline's ref does not name.
+      failures.length > 0 && project.id === context.project.id ? sourceOf(context, pipeline.ref) : undefined,
       otherCauses(context, root, surveyed),
       failures.length > 0 ? diagnose(context, root, failures, data) : {},
     ]);
-    return { data: { ...data, ...others, ...diagnosis } };
+    return { data: { ...data, ...origin, ...others, ...diagnosis } };
   },
 });

@@ -6,7 +6,7 @@ import { pipelinePager } from '../../domain/pipelines/pipeline.ts';
 import { orUndefined } from '../../domain/reading.ts';
 import { findBranch, findCommit, findTag, unknownRef } from '../../domain/repository/commits.ts';
 import { withoutRefPrefix } from '../../gitlab/gitlab.ts';
-import { type Reply, shortSha } from '../../replies/replies.ts';
+import { type Reply, shortSha, withoutRepeats } from '../../replies/replies.ts';
 import { jobHistory } from './job-history.ts';
 
 export const listPipelines = ciTool({
@@ -48,6 +48,12 @@ export const listPipelines = ciTool({
       context.note(`${name} is both a branch and a tag, and GitLab lists their pipelines together.`);
     // An unknown ref looks like one without pipelines.
     if (name && rows.length === 0 && !(await findCommit(project, name))) throw unknownRef(project, name);
-    return { data: { url: `${project.url}/-/pipelines`, pipelines: rows, ...next } };
+    return {
+      data: {
+        url: `${project.url}/-/pipelines`,
+        ...withoutRepeats('pipelines', rows, ['status', 'ref', 'source']),
+        ...next,
+      },
+    };
   },
 });

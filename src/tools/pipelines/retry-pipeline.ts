@@ -1,9 +1,11 @@
+import * as z from 'zod';
+import { eachOf } from '../../domain/batch.ts';
 import { numbered } from '../../domain/inputs.ts';
 import { ciTool } from '../../domain/pipelines/ci-tool.ts';
 import {
+  planRetry,
   replacedAmong,
   RETRIED,
-  retryJob,
   retryJobs,
   withPipelineLock,
 } from '../../domain/pipelines/jobs.ts';
@@ -11,6 +13,7 @@ import {
   fetchJob,
   fetchPipeline,
   isActive,
+  type Job,
   jobRow,
   jobUrl,
   listJobs,
@@ -19,17 +22,22 @@ import {
 import { triggerOf, triggerRow } from '../../domain/pipelines/survey.ts';
 import { conflict, invalidArgument } from '../../errors/errors.ts';
 import type { ProjectContext } from '../../gate/tool.ts';
-import { excerpt, ifAny, type Reply } from '../../replies/replies.ts';
+import { excerpt, ifAny, ifSet, type Reply } from '../../replies/replies.ts';
 
 const MAX_SHOWN = 15;
 
-async function retryOne(context: ProjectContext, id: number, pipeline?: number): Promise<Reply> {
-  const { project } = context;
+async function endedJob({ project }: ProjectContext, id: number, pipeline?: number): Promise<Job> {
   const job = await fetchJob(project, id, pipeline);
   if (isActive(job) || job.status === 'manual')
     throw conflict(`Job ${id} is ${job.status}. Only a job that has ended can be retried.`);
-  const { next, isNew } = await withPipelineLock(context, job.pipeline?.id ?? 0, () =>
-    retryJob(project, job),
+  return job;
+}
+
+async function retryOne(context: ProjectContext, id: number, pipeline?: number): Promise<Reply> {
+  const { project } = context;
+  const job = await endedJob(context, id, pipeline);
+  const { next, isNew } = await withPipelineLock(context, job.pipeline?.id ?? 0, async () =>
+    (await planRetry(project, job))(),
   );
   if (!isNew)
     return {
@@ -39,6 +47,36 @@ async function retryOne(context: ProjectContext, id: number, pipeline?: number):
   return {
     changed: `job ${id}`,
     data: { retried: id, ...jobRow(next), url: jobUrl(project, next.id ?? id) },
+  };
+}
+
+async function retrySeveral(context: ProjectContext, ids: number[], given?: number): Promise<Reply> {
+  const { project } = context;
+  const jobs = await Promise.all(ids.map((id) => endedJob(context, id, given)));
+  const [pipeline = 0, another] = new Set(jobs.map((job) => job.pipeline?.id ?? 0));
+  if (another)
+    throw invalidArgument(`These jobs are in pipelines ${pipeline} and ${another}. Make a call for each.`);
+  // Two attempts of one job would each start another.
+  if (new Set(jobs.map(({ name }) => name)).size < jobs.length)
+    throw invalidArgument('Two of these are attempts of one job. Give only the latest.');
+  const { done, failures } = await withPipelineLock(context, pipeline, async () => {
+    const planned = await Promise.all(jobs.map((job) => planRetry(project, job)));
+    return eachOf(ids, 'job', async (id, index) => ({ id, ...(await planned[index]!()) }));
+  });
+  const retried = done.filter(({ isNew }) => isNew).map(({ id }) => id);
+  return {
+    changed: retried.length > 0 ? `jobs ${retried.join(', ')}` : undefined,
+    failed: !!failures,
+    data: {
+      url: `${project.url}/-/pipelines/${pipeline}`,
+      jobs: done.map(({ id, next, isNew }) => ({
+        retried: id,
+        ...jobRow(next),
+        stage: undefined,
+        already: ifSet(!isNew),
+      })),
+      failed: failures,
+    },
   };
 }
 
@@ -95,10 +133,16 @@ export const retryPipeline = ciTool({
   title: 'Retry a pipeline',
   access: 'write',
   destructiveWhen: 'it repeats a job that did not fail, or starts one that never ran',
-  description: "Retry a pipeline's failed and canceled jobs, or one job.",
-  input: { pipeline: numbered('pipelines').optional(), job: numbered('jobs').optional() },
-  async run({ pipeline, job }, context): Promise<Reply> {
-    if (job) return retryOne(context, job, pipeline);
+  description: "Retry a pipeline's failed and canceled jobs, or those named.",
+  input: {
+    pipeline: numbered('pipelines').optional(),
+    job: numbered('jobs').optional(),
+    jobs: z.array(numbered('jobs')).max(MAX_SHOWN).optional(),
+  },
+  async run({ pipeline, job, jobs }, context): Promise<Reply> {
+    const ids = [...new Set([job ?? [], jobs ?? []].flat())];
+    if (ids.length > 1) return retrySeveral(context, ids, pipeline);
+    if (ids[0]) return retryOne(context, ids[0], pipeline);
     if (pipeline) return withPipelineLock(context, pipeline, () => retryFailed(context, pipeline));
     throw invalidArgument('Give pipeline or job. get_pipeline shows both.');
   },

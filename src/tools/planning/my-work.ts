@@ -5,11 +5,12 @@ import {
   archivedProjects,
   openIssues,
   openMergeRequests,
-  pipelinesOf,
+  standingsAcross,
   type Work,
 } from '../../domain/issues/work.ts';
 import { mergeStatus } from '../../domain/merge-requests/blockers.ts';
 import type { MergeRequest } from '../../domain/merge-requests/merge-request.ts';
+import { UNKNOWN_STANDING } from '../../domain/merge-requests/standings.ts';
 import { listPage } from '../../domain/paging.ts';
 import type { Person } from '../../domain/people/me.ts';
 import { joinOwn } from '../../domain/people/own.ts';
@@ -50,7 +51,7 @@ function workRow(work: Work, person: Person): Fields {
     author: work.author?.id === person.id ? undefined : work.author?.username,
     draft: ifSet(work.draft),
     status: work.detailed_merge_status && mergeStatus(work as MergeRequest),
-    pipeline: work.detailed_merge_status && 'unknown',
+    ...(work.detailed_merge_status && UNKNOWN_STANDING),
     due: work.due_date,
     labels: excerpt(work.labels?.join(', '), 80),
     updated: day(work.updated_at),
@@ -94,7 +95,7 @@ export const myWork = defineTool({
   description:
     'What needs me today, across projects: reviews, merge requests, issues and to-dos. With `since`, also what was done: a stand-up.',
   input: {
-    user: z.string().max(255).optional().describe('Username; default: you'),
+    user: z.string().max(255).optional(),
     since: date.optional(),
     cursor: paging.cursor,
   },
@@ -124,8 +125,8 @@ export const myWork = defineTool({
     // GitLab gives up on a list across projects that takes too long, which need not cost the other sections.
     const failures = pages.flatMap((page) => (page.status === 'rejected' ? [page.reason] : []));
     if (failures.length === pages.length) throw failures[0];
-    const pipelines = await pipelinesOf(context, [...shown.values()]);
-    for (const [row, work] of shown) Object.assign(row, { pipeline: pipelines.get(work) ?? row.pipeline });
+    const standings = await standingsAcross(context, [...shown.values()]);
+    for (const [row, work] of shown) Object.assign(row, standings.get(work));
     const data: Record<string, Value> = { work_of: `${person.username} (${is})` };
     const cursors: string[] = [];
     for (const [index, page] of pages.entries()) {

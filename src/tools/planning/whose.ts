@@ -30,6 +30,6 @@ export async function whose(context: Context, typed?: string): Promise<Whose> {
     person: token,
     token,
     signer,
-    is: `the user of this server's shared token${shared ? notYou : ''}`,
+    is: shared ? `the user of this server's shared token${notYou}` : "the token's user",
   };
 }

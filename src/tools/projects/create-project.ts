@@ -23,7 +23,7 @@ export const createProject = defineTool({
   name: 'create_project',
   title: 'Create a project',
   access: 'write',
-  destructiveWhen: 'the project is not private, unless it is a fork',
+  destructiveWhen: 'it creates a project that is neither private nor a fork',
   description: 'Create a project, private by default, or a fork.',
   input: {
     name: title.optional(),

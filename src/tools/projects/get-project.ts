@@ -34,8 +34,8 @@ export const getProject = projectTool({
   name: 'get_project',
   title: 'Get a project',
   access: 'read',
-  description:
-    "Overview of a project: default branch and its commit, top-level files, the README's start, latest pipeline.",
+  showsActivity: true,
+  description: "A project's default branch, top-level files, README and latest pipeline.",
   input: { ref: placeRef },
   async run(args, context): Promise<Reply> {
     const { project, projects, guard, note } = context;

@@ -8,7 +8,7 @@ export const listProjects = defineTool({
   name: 'list_projects',
   title: 'List projects',
   access: 'read',
-  description: 'List or search the projects that are open to you.',
+  description: 'List or search your projects.',
   input: {
     search: z.string().max(255).optional(),
     namespace: projectName.optional(),

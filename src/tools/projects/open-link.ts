@@ -8,7 +8,7 @@ export const openLink = defineTool({
   name: 'open_link',
   title: 'Open a link',
   access: 'read',
-  description: 'Read any GitLab URL: a file, commit, issue, merge request, comment, pipeline, job or list.',
+  description: 'Read a GitLab URL, such as that of a comment or a filtered list.',
   input: { url: z.string().max(2000), cursor: paging.cursor },
   async run({ url, cursor }): Promise<Reply> {
     const { tool, args } = readerOf(url);

@@ -56,7 +56,7 @@ export const prepareRelease = projectTool({
   title: 'Prepare a release',
   access: 'read',
   description:
-    'List what merged into `ref` since its last tag, or `since`, and give the commit for create_release.',
+    'List what merged into `ref` since its last tag, or the tag or commit `since`, and give the commit for create_release.',
   input: { ref: ref.optional(), since: ref.optional(), cursor: paging.cursor },
   async run(args, { project, note }): Promise<Reply> {
     const [head, span, candidates] = await readSpan(project, args.ref, args.since);

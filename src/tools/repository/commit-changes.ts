@@ -40,7 +40,7 @@ export const commitChanges = projectTool({
   destructiveWhen: 'it deletes a file, or changes CI configuration on a protected branch',
   checksOwnText: ['changes'],
   description:
-    'Make up to 100 file changes in one commit, or none; prefer edit to replace. Creates `branch` if it is new. Refuses if a touched file changed since `base`. Safe to send again.',
+    'Make up to 100 file changes in one commit, or none; prefer edit to replace. Creates `branch` if it is new. Refuses if a touched file changed since `base`.',
   input,
   run(args, context) {
     const job = (): Promise<Reply> => commitAndPropose(args, context);

@@ -9,7 +9,7 @@ export const createBranch = projectTool({
   title: 'Create a branch',
   access: 'write',
   destructiveWhen: 'a new protected branch holds changed CI configuration',
-  description: 'Create a branch at `ref`. Not needed before commit_changes, which creates its branch.',
+  description: 'Create a branch at `ref`. commit_changes creates its own.',
   input: { branch: branchName, ref: ref.optional() },
   async run({ branch, ref: start }, context): Promise<Reply> {
     const { commit, isNew } = await createBranchFrom(context, branch, start);

@@ -1,7 +1,7 @@
 import { filePath, paging, ref } from '../../domain/inputs.ts';
 import { listPage, pagerOf } from '../../domain/paging.ts';
 import { orUndefined } from '../../domain/reading.ts';
-import { CommitDiff, isAtFileLimit, mergeRequestsOf } from '../../domain/repository/commit-diff.ts';
+import { CommitDiff, isAtFileLimit, mergeRequestsOf, tagsWith } from '../../domain/repository/commit-diff.ts';
 import { notingTwin, resolveCommit, revisionFor } from '../../domain/repository/commits.ts';
 import { compare, diffRows, type FileDiff, touchesPath } from '../../domain/repository/diffs.ts';
 import { locate } from '../../domain/repository/paths.ts';
@@ -31,12 +31,19 @@ interface Changes {
 }
 
 async function ofCommit(project: Project, named: string, isFirstPage: boolean): Promise<Changes> {
-  const load = async (sha: string): Promise<{ diff: CommitDiff; mergeRequests?: Fields[] }> => {
+  const load = async (
+    sha: string,
+  ): Promise<{ diff: CommitDiff; mergeRequests?: Fields[]; tags?: string }> => {
     const diff = new CommitDiff(project, sha);
     if (!isFirstPage) return { diff };
-    const [found] = await Promise.all([mergeRequestsOf(project, sha), diff.pager(undefined, MAX_PER_PAGE)]);
+    const [found, tags] = await Promise.all([
+      mergeRequestsOf(project, sha),
+      tagsWith(project, sha),
+      diff.pager(undefined, MAX_PER_PAGE),
+    ]);
     return {
       diff,
+      tags,
       mergeRequests: found.map(({ iid, state, title }) => ({ iid, state, title: excerpt(title, 120) })),
     };
   };
@@ -45,15 +52,16 @@ async function ofCommit(project: Project, named: string, isFirstPage: boolean): 
     resolveCommit(project, named),
     /^[\da-f]{7,}$/.test(named) ? orUndefined(load(named), 'not_found') : undefined,
   ]);
-  const { diff, mergeRequests } = (commit.id.startsWith(named) && early) || (await load(commit.id));
+  const { diff, mergeRequests, tags } = (commit.id.startsWith(named) && early) || (await load(commit.id));
   return {
     heading: {
-      commit: commit.id,
+      commit: shortSha(commit.id),
       parents: commit.parent_ids?.map(shortSha),
       author: commit.author_name,
       date: day(commit.committed_date),
-      url: `${project.url}/-/commit/${commit.id}`,
+      url: `${project.url}/-/commit/${shortSha(commit.id)}`,
       merge_request: ifAny(mergeRequests),
+      in_tags: tags,
       message: prose(commit.message, { tokens: 800, rest: 'The URL shows it all.' }),
     },
     files: diff.pager,
@@ -75,7 +83,7 @@ async function between(project: Project, from: string, dots: string, to: string)
   return {
     heading: {
       from: start,
-      commit: newer.id,
+      commit: end,
       commits: comparison?.commits?.length,
       files_changed: diffs.length,
       url: `${project.url}/-/compare/${start}${dots}${end}`,
@@ -89,7 +97,8 @@ export const getDiff = projectTool({
   name: 'get_diff',
   title: 'Get a diff',
   access: 'read',
-  description: 'Show the commit `ref` with its diff, or with `from`, what `ref` changed since they diverged.',
+  description:
+    'Show the commit `ref` with its diff and tags, or with `from`, what `ref` changed since they diverged.',
   input: { ref, from: ref.optional(), path: filePath.optional(), cursor: paging.cursor },
   async run(args, context): Promise<Reply> {
     const { project, guard, note } = context;

@@ -30,7 +30,7 @@ export const listFiles = projectTool({
   name: 'list_files',
   title: 'List files',
   access: 'read',
-  description: 'List a folder of the repository, or with recursive all below it.',
+  description: 'List a folder of the repository, or with `recursive` its whole tree.',
   input: { path: filePath.optional(), ref: placeRef, recursive: z.boolean().optional(), ...paging },
   async run(args, context): Promise<Reply> {
     const { project, guard } = context;

@@ -21,6 +21,8 @@ export const listRefs = projectTool({
     const { rows, next } = await listPage(refs, args, (each) => ({
       name: each.name,
       ...commitRow(each.commit ?? {}),
+      // A tag's name says what it is for.
+      ...(args.type === 'tags' && { author: undefined, title: undefined }),
       default: ifSet(each.default),
       protected: ifSet(each.protected),
       merged: ifSet(each.merged),

@@ -12,7 +12,7 @@ export const replaceInFiles = defineTool({
   access: 'write',
   destructiveWhen: 'it changes CI configuration on a protected branch',
   description:
-    'Replace every `old` in up to 1,000 files in one commit, as for a rename. Creates `branch` if new. With `regex` (RE2), `new` takes $1. Safe to send again.',
+    'Replace every `old` in up to 1,000 files in one commit, as for a rename. Creates `branch` if new. With `regex` (RE2), `new` takes $1.',
   input: {
     project: projectName.optional(),
     projects: z.array(projectName).max(50).optional(),

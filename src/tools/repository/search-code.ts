@@ -16,6 +16,7 @@ import { matchBlocks, matchRows } from './search-pages.ts';
 
 const DEFAULT_LIMIT = 40;
 const MAX_LIMIT = 500;
+const MAX_CONTEXT = 40;
 const MAX_NAMES = 20;
 /** The matches passed, and the commit: later pages stay on it. */
 const CURSOR = /^(\d{1,9})@([\da-f]{12})$/;
@@ -25,7 +26,7 @@ const input = {
   ...projectOrGroupInput,
   query: z.string().min(2).max(500),
   regex: z.boolean().optional(),
-  context: z.number().int().min(0).max(20).optional().describe('Lines around each match'),
+  context: z.number().int().min(0).optional().describe('Lines around each match'),
   ref: placeRef,
   ...paging,
 };
@@ -46,7 +47,7 @@ async function byGit(context: ProjectContext, args: Args, commit: string, folder
     commit,
     folder,
     regex: !!args.regex,
-    context: args.context ?? 0,
+    context: Math.min(args.context ?? 0, MAX_CONTEXT),
     offset,
     limit: Math.min(args.limit ?? DEFAULT_LIMIT, MAX_LIMIT),
   });
@@ -109,7 +110,7 @@ async function searchProject(context: ProjectContext, args: Args): Promise<Field
     (found.matches as Fields[]).length === 0
   )
     note('The query was taken as literal text. Set regex for a pattern.');
-  return { commit, url: repositoryUrl(project, 'tree', ref, within), ...found };
+  return { commit: shortSha(commit), url: repositoryUrl(project, 'tree', ref, within), ...found };
 }
 
 export const searchCode = defineTool({
@@ -117,7 +118,7 @@ export const searchCode = defineTool({
   title: 'Search code',
   access: 'read',
   description:
-    "Find text (any case) or a regex in a project's or a group's files. The query may add filename:*.ts, path:src or extension:ts.",
+    "Find text (any case) or a regex (exact case) in a project's or a group's files. The query may add filename:*.ts, path:src or extension:ts.",
   input,
   async run(args, context): Promise<Reply> {
     const { project, group } = await projectOrGroup(context, args);

@@ -52,8 +52,8 @@ function resultsOf(searched: Searched[], limit: number): Fields {
 /** Searches the default branches of a group's open projects, and says which it did not reach. */
 export async function searchGroup(context: Context, group: GroupLists, wanted: Wanted): Promise<Fields> {
   const { query, regex, cursor, limit = DEFAULT_LIMIT } = wanted;
-  if (wanted.context || wanted.ref)
-    throw invalidArgument("A group's default branches are searched. context and ref need one project.");
+  if (wanted.ref) throw invalidArgument("A group's default branches are searched. ref needs one project.");
+  if (wanted.context) context.note('Only a search of one project shows context.');
   if (regex && !context.caller.gitEnabled)
     throw new CodedError('feature_unavailable', 'regex needs git over HTTP, which is off. Search for text.');
   const [, kind, place] = CURSOR.exec(cursor ?? '') ?? [];

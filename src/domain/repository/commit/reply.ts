@@ -1,5 +1,5 @@
 import type { Project } from '../../../gate/tool.ts';
-import { type Fields, ifAny, ifSet, type Reply } from '../../../replies/replies.ts';
+import { type Fields, ifAny, ifSet, type Reply, shortSha } from '../../../replies/replies.ts';
 import type { Committed } from './job.ts';
 
 const MAX_NAMED_FILES = 20;
@@ -20,7 +20,7 @@ export function commitReply(
       branch,
       new_branch: ifSet(isNewBranch),
       ...(earlier ? { files: earlier.files } : details),
-      url: `${project.url}/-/commit/${commit}`,
+      url: `${project.url}/-/commit/${shortSha(commit)}`,
       changed_since: changedSince,
       note:
         earlier &&
