@@ -1,3 +1,5 @@
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Fault } from '../../sandbox/gitlab/http/faults.ts';
 import { addFailedPipeline } from '../fixtures/history.ts';
@@ -83,6 +85,11 @@ async function mixOfCalls(lab: Lab, call: Call): Promise<(turn: number) => Work>
       : writes[(turn / WRITE_EVERY) % writes.length]!(turn);
 }
 
+/** The store's file is mapped into memory, so it counts in RSS. */
+function storeMb(stateDir: string): number {
+  return statSync(join(stateDir, readdirSync(stateDir)[0]!, 'data.mdb')).size / 2 ** 20;
+}
+
 export async function soak(lab: Lab): Promise<Report> {
   const seconds = lab.quick ? 20 : 600;
   const server = await lab.oursWithLogins(await lab.members(PEOPLE));
@@ -94,7 +101,7 @@ export async function soak(lab: Lab): Promise<Report> {
   });
   const deadline = performance.now() + seconds * 1000;
   let [calls, failures] = [0, 0];
-  const rss: number[] = [];
+  const [rss, store]: [number[], number[]] = [[], []];
 
   async function client(): Promise<void> {
     while (performance.now() < deadline) {
@@ -109,21 +116,25 @@ export async function soak(lab: Lab): Promise<Report> {
     while (performance.now() < deadline) {
       lab.gitlab.faults.add(FAULTS[rss.length % FAULTS.length]!);
       rss.push((await server.usage()).rssMb);
+      store.push(storeMb(join(server.folder, 'state')));
       await sleep(1000);
     }
   }
   await Promise.all([eachSecond(), ...times(CLIENTS, client)]);
 
   const { peakMb } = await server.usage();
-  const fifths = times(5, (index) =>
-    median(rss.slice((index * rss.length) / 5, ((index + 1) * rss.length) / 5)),
-  );
+  const inFifths = (samples: number[]): number[] =>
+    times(5, (index) =>
+      median(samples.slice((index * samples.length) / 5, ((index + 1) * samples.length) / 5)),
+    );
+  const fifths = inFifths(rss);
   const growth = fifths[4]! / fifths[1]! - 1;
   const rows = [
     [`Calls in ${seconds} s from ${figure(PEOPLE)} people`, calls, ''],
     ['Calls that ended in an error', failures, verdict('under 1%', failures < calls / 100)],
     ['Peak RSS, MB', peakMb, verdict('under 256', peakMb < 256)],
     ['Median RSS in each fifth of the run, MB', fifths.map(figure).join(', '), ''],
+    ["Of that, the store's file, MB", inFifths(store).map(figure).join(', '), ''],
     [
       'Growth from the second fifth to the last',
       `${figure(growth * 100)}%`,
