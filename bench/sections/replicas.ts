@@ -43,12 +43,10 @@ export async function replicas(lab: Lab): Promise<Report> {
   const rows = Object.entries({
     'The same for each replica': equal,
     'Flat out, on shared cores': flatOut,
-  }).flatMap(([load, micros]) =>
-    micros.map((each, index) => {
-      const ratio = median(each) / median(micros[0]!);
-      const judged = index ? verdict('at most 10% more', ratio <= 1.1) : '';
-      return [load, index + 1, spread(each), ratio.toFixed(2), judged];
-    }),
-  );
-  return { markdown: table(['Load', 'Replicas', 'µs of CPU a call', 'Against one', 'Target'], rows) };
+  }).map(([load, micros]) => {
+    const ratio = Math.max(...micros.slice(1).map(median)) / median(micros[0]!);
+    return [load, ...micros.map(spread), `${ratio.toFixed(2)}×`, verdict('1.1×', ratio <= 1.1)];
+  });
+  const counts = times(MOST_REPLICAS - 1, (index) => `With ${index + 2}`);
+  return { markdown: table(['Load', 'µs of CPU a call, 1 replica', ...counts, 'Ratio', 'Target'], rows) };
 }
