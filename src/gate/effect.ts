@@ -129,6 +129,11 @@ export function alwaysNeedsApproval({ kind }: Effect): boolean {
   return kind === 'widen_access';
 }
 
+/** Whether it can change what a project's lookup tells, apart from the activity. */
+export function mayChangeProject({ kind }: Effect): boolean {
+  return kind !== 'post';
+}
+
 /** The body fields in which this effect's text would run quick actions. */
 export function quickActionFields({ kind }: Effect): readonly string[] {
   return kind === 'post' ? ['description', 'body', 'note'] : [];

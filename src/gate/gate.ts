@@ -12,7 +12,7 @@ import { Authorizer } from './authorizer.ts';
 import { type Call, newCall } from './call.ts';
 import { type Caller, callerFor, type Rules, suspendedIn } from './caller.ts';
 import type { Catalogue } from './catalogue.ts';
-import type { Effect } from './effect.ts';
+import { type Effect, mayChangeProject } from './effect.ts';
 import type { Origin } from './origin.ts';
 import { failure, type Outcome, success, unexpected } from './outcome.ts';
 import { Approvals } from './privacy/approvals.ts';
@@ -158,8 +158,8 @@ export function createGate(options: GateOptions): Gate {
       outcome = refuse(result, call, guard, call?.authorizer.access ?? info.access);
       outcome.unknownTool = info === UNKNOWN && result.code === 'not_found';
     }
-    for (const { project, intent } of call?.plan.projects ?? [])
-      if (intent !== undefined) cache.noteWrite(project.id);
+    for (const { project, effects, intent } of call?.plan.projects ?? [])
+      if (intent !== undefined && effects.some(mayChangeProject)) cache.noteWrite(project.id);
     recordCall({ name: info.name, args, origin, call, result, guard, started }, options);
     return result instanceof CodedError || !result.forward ? outcome : forward(result.forward, origin);
   }

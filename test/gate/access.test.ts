@@ -114,7 +114,7 @@ describe('allowlists', () => {
       const assistant = await alice({ GITLAB_ALLOWED_NAMESPACES: 'acme' });
       const repository = await newRepository(stack.gitlab, { a: 'on main' });
       await assistant.ok('list_refs', { project: repository.id });
-      await assistant.ok('create_issue', { project: repository.project, title: 'First' });
+      await assistant.ok(...commit(repository.project, 'first', 'f'));
       return { assistant, ...repository };
     }
     /** GitLab answers the lookup only once another request has come. */
@@ -153,7 +153,7 @@ describe('allowlists', () => {
       const clock = vi.spyOn(performance, 'now').mockReturnValue(start);
       onTestFinished(() => clock.mockRestore());
       expect(await lookups()).toBe(1);
-      await assistant.ok('create_issue', { project: 'acme/shop', title: `About ${id}` });
+      await assistant.ok(...commit('acme/shop', `about-${id}`, 'f'));
       clock.mockReturnValue(start + 4900);
       expect(await lookups()).toBe(0);
       clock.mockReturnValue(start + 5100);
@@ -177,7 +177,7 @@ describe('allowlists', () => {
       const { assistant, id } = await remembered();
       await api('POST', `/projects/${id}/issues`, { title: 'New' });
       holdLookup(id);
-      expect(field(await assistant.ok('get_project', { project: id }), 'open_issues')).toBe('2');
+      expect(field(await assistant.ok('get_project', { project: id }), 'open_issues')).toBe('1');
       expect(stack.gitlab.requests.filter(({ path }) => path.endsWith('/tree'))).toHaveLength(1);
     });
 
