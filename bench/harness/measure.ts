@@ -65,10 +65,15 @@ interface Entrant {
 }
 
 /** Microseconds of CPU for one piece of each entrant's work under load: a figure for each round after a warm-up. */
-export async function cpuUnderLoad(entrants: Entrant[], quick: boolean): Promise<number[][]> {
+export async function cpuUnderLoad(
+  entrants: Entrant[],
+  quick: boolean,
+  onWarm?: () => void,
+): Promise<number[][]> {
   // V8 is still compiling either server after 10,000 calls.
   const [warmUp, rounds, count] = quick ? [1000, 3, 300] : [15_000, 11, 1500];
   for (const { programs, work } of entrants) await load(warmUp * programs.length, work, programs.length);
+  onWarm?.();
   return alternate(entrants, rounds, async ({ programs, work }) => {
     const pieces = count * programs.length;
     const { cpuMs } = await cost(programs, () => load(pieces, work, programs.length));

@@ -6,10 +6,11 @@ import { type Bar, figure, type Report, spread, table, verdict } from '../harnes
 
 const PEOPLE = 1000;
 const WRITE_EVERY = 10;
-/** Whole turns of the reads and the writes, and few enough for the stand-in's log of requests. */
-const COUNTED = 120;
+/** The mix's own warm-up holds too few for V8 to finish compiling them. */
+const WARM_UP_WRITES = 6000;
 
 type Work = (index: number) => Promise<unknown>;
+type Count = { pieces: number; requests: number };
 
 /** The server as a team runs it, against the rival with each caller's own token. */
 export async function throughput(lab: Lab): Promise<Report> {
@@ -25,19 +26,23 @@ export async function throughput(lab: Lab): Promise<Report> {
     target: number,
     workOf: (server: Server, index: number) => Work,
   ): Promise<void> {
-    const entrants = servers.map((server, index) => ({ programs: [server], work: workOf(server, index) }));
-    const [ours = [], rival = []] = await cpuUnderLoad(entrants, lab.quick);
-    const requests: number[] = [];
-    for (const { work } of entrants) {
-      gitlab.requests.length = 0;
-      await load(COUNTED, work);
-      requests.push(gitlab.requests.length / COUNTED);
-    }
+    const none = (): Count[] => servers.map(() => ({ pieces: 0, requests: 0 }));
+    let counts = none();
+    const entrants = servers.map((server, entrant) => {
+      const work = workOf(server, entrant);
+      async function counted(index: number): Promise<void> {
+        await work(index);
+        counts[entrant]!.pieces++;
+        counts[entrant]!.requests += gitlab.requests.splice(0).length;
+      }
+      return { programs: [server], work: counted };
+    });
+    const [ours = [], rival = []] = await cpuUnderLoad(entrants, lab.quick, () => (counts = none()));
     const ratio = median(rival) / median(ours);
     rows.push([
       name,
       ...[ours, rival].map((micros) => spread(micros.map((each) => 1e6 / each))),
-      requests.map(figure).join(' / '),
+      counts.map(({ pieces, requests }) => figure(requests / pieces)).join(' / '),
       `${ratio.toFixed(2)}×`,
       verdict(`${target}×`, ratio >= target),
     ]);
@@ -48,6 +53,7 @@ export async function throughput(lab: Lab): Promise<Report> {
     await measure(read.name, 3, (server) => () => read[server.side](server.client.call));
 
   const writes = await Promise.all(servers.map((server) => startWrites(gitlab, server)));
+  if (!lab.quick) for (const { next } of writes) await load(WARM_UP_WRITES, next);
   await measure('The mix, with one write in ten', 2, ({ side, client }, entrant) => {
     let turn = 0;
     return (index) =>
@@ -59,7 +65,7 @@ export async function throughput(lab: Lab): Promise<Report> {
     'Work',
     'Ours, per CPU second',
     'Rival, per CPU second',
-    'GitLab requests',
+    'GitLab requests, ours / rival',
     'Ratio',
     'Target',
   ];
