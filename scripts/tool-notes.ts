@@ -46,11 +46,11 @@ export const TOOL_NOTES: Record<string, string[]> = {
   list_merge_requests: [
     'A date means the start of that day in UTC, and a merge date selects merged ones. `total` is left out where it is not known, as above 10,000 rows, or about 1,000 with merge dates.',
     "In a group, name people by username. Its rows have no pipeline status or approvals, and open work in archived projects is left out. A fork's pipeline is `unknown`, and under Sudo so are all but the first 20.",
-    "`path` checks 50 merge requests a call, and knows a renamed file by its new path only. It needs one project, and does not work under Sudo. A list of one open merge request also gives its `sha`.",
+    "`path` checks 50 merge requests a call, and knows a renamed file by its new path only. It needs one project, and does not work under Sudo. A row has the `sha` if it is the only one, or is mergeable with a passed pipeline.",
     'A group that is allowed as a whole takes one GitLab request a page. Otherwise each allowed subgroup and project takes one, up to 50 (24 with `search`), so allow a subgroup rather than its projects one by one. The same holds for `list_issues`.',
   ],
   get_merge_request: [
-    'Without `show`, it gives every open thread and the latest three plain comments. `since: "me"` starts at the head that you last approved, or began a thread on. It needs your own GitLab user.',
+    'It gives every open thread and the latest three plain comments, or all of those if `show` names `threads` and none is open. A merged one has `in_tags`, as in `get_diff`. `since: "me"` starts at the head that you last approved, or began a thread on. It needs your own GitLab user.',
     'A long diff starts with a list of all files. In a diff of over 6,000 characters, a change that is made in five or more places is shown once, as a rule, and `folded` lists its lines. Long changes to lock files and generated files are shown only when `path` names them.',
     "`since` leaves out what a rebase brought in from the target. It shows a file's whole change, and says so, if the file is binary or was in conflict, and after 30 files that differ.",
     'The call waits up to four seconds for GitLab to catch up with a push, and then says what is `stale`. Of a fork that you may not reach, it shows the diff but not the name, branch or pipeline.',
@@ -69,7 +69,7 @@ export const TOOL_NOTES: Record<string, string[]> = {
     'The server cannot merge a possible rename, several merge bases, a file with a merge driver, a submodule that both sides changed, a file against a folder or symlink, a name that is not UTF-8, or into a project that requires signed commits. Rebase instead, redo the change on a new branch, or merge in a clone. An ordinary commit with both texts does not end a conflict.',
     "A file of over 4 MB or 200,000 lines is settled as a whole. For a fork, you must be allowed to push to it, and the target's newer commits may total 32 MB.",
   ],
-  list_issues: ['With `descriptions`, each row has the first 300 characters of the description, and after a `search` the first 120. With a `milestone` or `iteration` and no `search`, the reply also gives the progress, such as `3 of 10 closed`.'],
+  list_issues: ['With `descriptions`, each row has the first 300 characters of the description, and after a `search` 120, from the line that matches. With a `milestone` or `iteration` and no `search`, the reply also gives the progress, such as `3 of 10 closed`.'],
   get_issue: ['It shows the first 100 related merge requests and children. Links into projects that you may not reach are left out.'],
   create_issue: ["With an issue as `parent` it makes a task, which is confidential if its parent is. Where the project has a default template, a blank description becomes \"No description.\", since GitLab would run the template's quick actions."],
   update_issues: [
@@ -93,7 +93,7 @@ export const TOOL_NOTES: Record<string, string[]> = {
     "Where the project uses merge trains, this joins the train, which takes no `message`. A `squash` that goes against the project's rule is refused.",
     '`auto_merge` never merges past a pipeline that has failed or is still to come, and merges at once in a project without CI. Before GitLab 19 it cannot be set once the pipeline has passed. GitLab cancels it when someone pushes.',
   ],
-  get_blame: ['Lines are cut at 300 characters. For up to three commits, it also gives the start of each message.'],
+  get_blame: ['Lines are cut at 300 characters. For up to three commits, it also gives the merge request and the start of the message.'],
   pick_commit: [
     'With `iid`, the merge or squash commit is picked, so a fast-forward without squashing is refused. A revert with `merge_request` needs no `start`.',
     'A merge commit is picked as its change to the first parent. A `Co-authored-by:` trailer credits the original author.',

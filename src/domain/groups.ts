@@ -12,7 +12,11 @@ export async function projectOrGroup(
   { project, group }: { project?: string; group?: string },
 ): Promise<Scope> {
   if (!project === !group)
-    throw invalidArgument(project ? 'Give project or group, not both.' : 'project is missing.');
+    throw invalidArgument(
+      project
+        ? 'Give project or group, not both.'
+        : 'project is missing. Give it, or group. my_work lists your own work in all projects.',
+    );
   let missing: CodedError | undefined;
   try {
     if (project) return { project: await projects.open(project, references) };

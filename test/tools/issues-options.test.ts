@@ -116,3 +116,11 @@ describe('a relative date', () => {
     expect(stack.writes()).toEqual([]);
   });
 });
+
+test('a search shows a description from the line that matches', async () => {
+  const { project, api } = await newProject(stack.gitlab);
+  await api('POST', '/issues', { title: 'Tab', description: `${'Hello. '.repeat(30)}\n\nIn Zsh it breaks.` });
+  expect(rows(await stack.ok('list_issues', { project, search: 'zsh' }), 'issues')).toMatchObject([
+    { description: '…In Zsh it breaks.' },
+  ]);
+});

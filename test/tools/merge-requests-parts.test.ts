@@ -38,6 +38,15 @@ describe('get_merge_request', () => {
     expect(all.match(/Remark/g)).toHaveLength(5);
   });
 
+  test('names the first release of one that is merged, and blame names it', async () => {
+    const { shop, request } = await proposed();
+    await request.api('PUT', '/merge');
+    await shop.api('POST', '/repository/tags', { tag_name: 'v2', ref: 'main' });
+    expect(field(await stack.ok('get_merge_request', request.on), 'in_tags')).toBe('v2');
+    const blame = await stack.ok('get_blame', { project: shop.project, path: 'cart.ts#L41' });
+    expect(rows(blame, 'commits')).toMatchObject([{ merge_request: `${request.iid}` }]);
+  });
+
   test("leaves a thread's code out where the diff shows it, and not without the diff", async () => {
     const { request } = await proposed();
     await request.thread('cart.ts', 41, 'Hm');
@@ -113,6 +122,15 @@ describe('list_merge_requests', () => {
       ['', undefined],
       ['bob', undefined],
     ]);
+  });
+
+  test('gives the sha of those that are ready to merge', async () => {
+    const { shop, request } = await proposed();
+    await shop.open({ other: '1' }, { branch: 'other' });
+    await addPipeline(stack.gitlab, shop.project, { mergeRequest: request.iid, jobs: [{ name: 'unit' }] });
+    await stack.gitlab.background.flush();
+    const listed = rows(await stack.ok('list_merge_requests', { project: shop.project }), 'merge_requests');
+    expect(listed.map(({ sha }) => sha).sort()).toEqual(['', request.sha.slice(0, 12)]);
   });
 
   test('with Sudo, names who approved', async () => {

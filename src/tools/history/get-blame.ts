@@ -1,5 +1,6 @@
 import { filePath, placeRef } from '../../domain/inputs.ts';
 import { incompleteReply } from '../../domain/reading.ts';
+import { mergeRequestsOf } from '../../domain/repository/commit-diff.ts';
 import { type Commit, commitRow, notingTwin } from '../../domain/repository/commits.ts';
 import { blame, readFile } from '../../domain/repository/file-reader.ts';
 import { repositoryUrl } from '../../domain/repository/paths.ts';
@@ -7,7 +8,7 @@ import { placeOf } from '../../domain/repository/place.ts';
 import { splitRange } from '../../domain/text/file-window.ts';
 import { TextAllowance } from '../../domain/text/text-allowance.ts';
 import { notFound, quoted } from '../../errors/errors.ts';
-import { type Guard, projectTool } from '../../gate/tool.ts';
+import { type ProjectContext, projectTool } from '../../gate/tool.ts';
 import {
   code,
   CONTENT_TOKENS,
@@ -17,16 +18,21 @@ import {
   type Fields,
   type Reply,
   shortSha,
-  type Value,
 } from '../../replies/replies.ts';
 
 const MAX_LINE = 300;
 const MAX_EXPLAINED = 3;
 const BODY_CHARACTERS = 400;
 
-function bodyOf(owners: Commit[], row: Fields, guard: Guard): Value {
-  const { message } = owners.find(({ id }) => shortSha(id) === row.commit) ?? {};
-  return excerpt(message && guard.maskProse(message).replace(/^.*/, '').trim(), BODY_CHARACTERS);
+/** The reason for a line is in its commit's message, or in its merge request. */
+async function explained({ project, guard }: ProjectContext, owners: Commit[], row: Fields): Promise<Fields> {
+  const { id, message } = owners.find((each) => shortSha(each.id) === row.commit) ?? {};
+  const mergeRequests = id ? await mergeRequestsOf(project, id) : [];
+  return {
+    ...row,
+    merge_request: mergeRequests.map(({ iid }) => iid),
+    message: excerpt(message && guard.maskProse(message).replace(/^.*/, '').trim(), BODY_CHARACTERS),
+  };
 }
 
 /** As many of the lines as fit, each numbered, so that none can pass for the heading of a run. */
@@ -91,11 +97,10 @@ export const getBlame = projectTool({
       data: {
         ...heading,
         lines: fields.lines,
-        // The reason for a line or two is in its commit's message.
         commits:
           commits.length > MAX_EXPLAINED
             ? commits
-            : commits.map((row) => ({ ...row, message: bodyOf(owners, row, guard) })),
+            : await Promise.all(commits.map((row) => explained(context, owners, row))),
         blame: code(rows.join('')),
         'cut; for the rest, ask at this commit':
           rest && range.from + rows.length <= range.to ? path + rest : undefined,

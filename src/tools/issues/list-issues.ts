@@ -59,11 +59,7 @@ export const listIssues = defineTool({
     const timebox = wildcard(args.milestone);
     const milestone = timebox && { milestone: undefined, milestone_id: timebox };
     const filters = { ...shared, ...milestone, iteration_id: iteration, issue_type: args.type };
-    const gistCharacters = args.descriptions
-      ? PARAGRAPH
-      : search && args.descriptions !== false
-        ? SENTENCE
-        : 0;
+    const characters = args.descriptions ? PARAGRAPH : search && args.descriptions !== false ? SENTENCE : 0;
     // A count of hits would tell what masked text holds.
     const showsProgress = (args.milestone || args.iteration) && !args.cursor && !search && !isMe(args.author);
     const [{ head, rows, next }, progress] = await Promise.all([
@@ -72,7 +68,10 @@ export const listIssues = defineTool({
         scope,
         { kind: 'issues', order: ORDERS[sort], query: { state, ...filters } },
         args,
-        (issue, place) => ({ ...place, ...issueRow(issue, state === 'all', gistCharacters, context.guard) }),
+        (issue, place) => ({
+          ...place,
+          ...issueRow(issue, state === 'all', { characters, search }, context.guard),
+        }),
       ),
       project && showsProgress ? progressOf(project, filters) : undefined,
     ]);

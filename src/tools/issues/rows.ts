@@ -18,16 +18,29 @@ export const MAY_REPEAT = [
 ];
 
 /** What the author wrote first. A template's headings and hidden instructions are the same in every issue. */
-function gistOf(description: string, guard: Guard): string {
+function gistOf(description: string, guard: Guard, search = ''): string {
   const [first, ...commented] = guard
     .maskProse(description, OPENING_CHARACTERS)
     .slice(0, OPENING_CHARACTERS)
     .split(COMMENT_OPENS);
   const visible = [first, ...commented.map((part) => part.split(COMMENT_CLOSES)[1])].join(' ');
-  return visible.replace(/^ {0,3}#{1,6} .*/gm, '').trim() || visible;
+  const text = visible.replace(/^ {0,3}#{1,6} .*/gm, '').trim() || visible;
+  // After a search, the line that matched says more than the first.
+  const word = search
+    .toLowerCase()
+    .split(/\s+/)
+    .toSorted((a, b) => b.length - a.length)[0]!;
+  const lines = text.split('\n');
+  const at = lines.findIndex((line) => line.toLowerCase().includes(word));
+  return at > 0 ? `…${lines.slice(at).join('\n')}` : text;
 }
 
-export function issueRow(issue: Issue, withState: boolean, gistCharacters: number, guard: Guard): Fields {
+export function issueRow(
+  issue: Issue,
+  withState: boolean,
+  gist: { characters: number; search?: string },
+  guard: Guard,
+): Fields {
   return {
     iid: issue.iid,
     title: issue.title,
@@ -44,8 +57,8 @@ export function issueRow(issue: Issue, withState: boolean, gistCharacters: numbe
     comments: issue.user_notes_count || undefined,
     updated: day(issue.updated_at),
     description: excerpt(
-      gistCharacters > 0 ? issue.description && gistOf(issue.description, guard) : undefined,
-      gistCharacters,
+      gist.characters > 0 ? issue.description && gistOf(issue.description, guard, gist.search) : undefined,
+      gist.characters,
     ),
   };
 }

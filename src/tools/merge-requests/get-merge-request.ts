@@ -18,6 +18,7 @@ import { allDiscussions, type Discussion, textRows } from '../../domain/merge-re
 import { listPage, pagerOf } from '../../domain/paging.ts';
 import { isMe } from '../../domain/people/me.ts';
 import { orUndefined } from '../../domain/reading.ts';
+import { tagsWith } from '../../domain/repository/commit-diff.ts';
 import { showsLines } from '../../domain/repository/diffs.ts';
 import { cleanPath } from '../../domain/repository/paths.ts';
 import { DESCRIPTION_TOKENS, descriptionVersion } from '../../domain/text/description.ts';
@@ -87,7 +88,10 @@ async function overview(context: ProjectContext, request: DiffRequest, asked?: P
   ]);
   // Catching up with a push resets approvals and moves threads.
   const [approvals, discussions] = waited ? await readBeside() : beside;
-  const [origin, prepared] = await Promise.all([
+  const landed =
+    mergeRequest.state === 'merged' && (mergeRequest.merge_commit_sha ?? mergeRequest.squash_commit_sha);
+  const [tags, origin, prepared] = await Promise.all([
+    landed ? tagsWith(project, landed) : undefined,
     originOf(context, mergeRequest),
     showsDiff ? prepareDiff(context, mergeRequest, request) : undefined,
   ]);
@@ -98,6 +102,7 @@ async function overview(context: ProjectContext, request: DiffRequest, asked?: P
     stale: staleness(pushed),
     ...origin,
     ...standing(mergeRequest, approvals),
+    in_tags: tags,
     url: urlOf(project, iid),
     ...(shows('description') && {
       version: descriptionVersion(description, guard),
@@ -109,7 +114,7 @@ async function overview(context: ProjectContext, request: DiffRequest, asked?: P
   };
   const left = CONTENT_TOKENS - costOf(heading);
   const threads =
-    discussions && chooseThreads(discussions, shows('threads') ? (asked ? 'all' : 'latest') : 'none');
+    discussions && chooseThreads(discussions, shows('threads') ? (asked ? 'asked' : 'latest') : 'none');
   const diff = showsDiff
     ? await diffPage(context, prepared, left - (threads?.shown.length ? THREAD_TOKENS : 0))
     : {};

@@ -46,7 +46,8 @@ export const listMergeRequests = defineTool({
   name: 'list_merge_requests',
   title: 'List merge requests',
   access: 'read',
-  description: "List a project's or group's merge requests, by default the open ones, latest first.",
+  description:
+    "List a project's or group's merge requests, by default the open ones, latest first. my_work spans all.",
   input: {
     ...projectOrGroupInput,
     state: stateOf('opened', 'merged', 'closed', 'all').optional(),
@@ -120,12 +121,13 @@ export const listMergeRequests = defineTool({
     const shown = rows.map((row) => {
       const { iid, sha } = items.get(row)!;
       const { pipeline, approved_by } = standings?.get(iid ?? 0) ?? {};
-      // With the one that was looked for, an approval or a merge needs no further read.
+      // The one that was looked for, or one that is ready, can then be approved or merged with no further read.
+      const isReady = row.status === 'mergeable' && pipeline === 'success';
       return {
         ...row,
         pipeline,
         approved_by,
-        sha: rows.length === 1 && row.status ? shortSha(sha) : undefined,
+        sha: isReady || (rows.length === 1 && row.status) ? shortSha(sha) : undefined,
       };
     });
     const top = project ? { url: urlOf(project, '<iid>') } : { state };

@@ -17,12 +17,14 @@ interface Chosen {
 /** The open threads, then the plain comments. Those that are left out are counted. */
 export function chooseThreads(
   { items, complete }: Listing<Discussion>,
-  which: 'all' | 'latest' | 'none',
+  which: 'asked' | 'latest' | 'none',
 ): Chosen {
   const having = (status: ReturnType<typeof statusOf>): Discussion[] =>
     items.filter((each) => statusOf(each) === status && commentsIn(each).length > 0);
   const [open, plain] = [having('open'), having(undefined)];
-  const comments = { all: plain, latest: plain.slice(-LATEST_COMMENTS), none: [] }[which];
+  const latest = plain.slice(-LATEST_COMMENTS);
+  // Who asks for the threads wants the open ones, or where there are none, the whole conversation.
+  const comments = { asked: open.length > 0 ? latest : plain, latest, none: [] }[which];
   return {
     shown: which === 'none' ? [] : [...open, ...comments],
     counts: {

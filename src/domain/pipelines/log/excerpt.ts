@@ -1,5 +1,5 @@
 import { costOfLine, type Line, withNumbers } from './line.ts';
-import { endsReport, isRoutine, LIKELY, reportsSuccess, SECOND_HAND, shapeOf, weightOf } from './signs.ts';
+import { endsReport, LIKELY, reportsSuccess, SECOND_HAND, shapeOf, suspectAt, weightOf } from './signs.ts';
 
 const MAX_OF_ONE_SHAPE = 2;
 /** Shorter lines are values, as in a diff, and there the numbers are what matters. */
@@ -74,14 +74,15 @@ export function excerptOf(
   const likely = suspects.filter((each) => each.weight > 1 && each.command === command);
   const causes = likely.filter(({ weight, line }) => weight >= LIKELY && !SECOND_HAND.test(line.text));
   const isClear = causes.length > 0;
-  const isIdle = ({ text }: Line): boolean => (isClear ? isRoutine : reportsSuccess)(text);
+  // Once the cause is known, only a last line that speaks of failure, such as a count of failed tests, adds to it.
+  const isIdle = ({ text }: Line): boolean => reportsSuccess(text) || (isClear && suspectAt(text) === -1);
   const around = (suspect: Suspect, back: number, on: number): Line[] => {
     const ends = (line: Line): boolean =>
       endsReport(line.text) || line.number <= (suspect.command?.number ?? 0);
     const { line, before, after } = suspect;
     return [line, ...upTo(after.slice(0, on), ends), ...upTo(before.slice(-back).reverse(), ends)];
   };
-  const ending = tail.filter(
+  const ending = (isClear ? tail.slice(0, 6) : tail).filter(
     (line) => !isIdle(line) && (likely.length === 0 || line.number > (command?.number ?? 0)),
   );
 
@@ -89,7 +90,7 @@ export function excerptOf(
   selection.offer([...verdicts, command], 0.3);
   selection.offer([firstCause?.line], 0.5);
   for (const { line } of suspects.slice(0, 3)) selection.offer([line], 0.5);
-  selection.offer(ending.slice(0, isClear ? 3 : 6), 0.45);
+  selection.offer(ending.slice(0, 6), 0.45);
   for (const each of suspects.slice(0, isClear ? 4 : 8)) selection.offer([each.line, each.command], 0.6);
   if (firstCause) selection.offer(around(firstCause, 1, 3), 0.75);
   const leading = isClear ? causes : likely;

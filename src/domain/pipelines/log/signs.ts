@@ -38,8 +38,6 @@ export const LIKELY = 2.5;
 export const SECOND_HAND =
   /\*\*\* .*Error \d+$|exit(?:ed with)? (?:code|status)|^npm (?:ERR!|error)|ELIFECYCLE/;
 
-const CHATTER = /\bwarn(?:ings?)?[: ]|Warning: |^\W*(?:INFO|DEBUG)\b|^\s*\/[\w@./-]+$/i;
-
 export function reportsSuccess(line: string): boolean {
   return PASSED.some((sign) => sign.test(line));
 }
@@ -47,11 +45,6 @@ export function reportsSuccess(line: string): boolean {
 /** Where the report around a failure has ended, in either direction. */
 export function endsReport(line: string): boolean {
   return reportsSuccess(line) || line.includes('= warnings summary =');
-}
-
-/** What a job prints whether it fails or not: warnings, progress and lists of files. */
-export function isRoutine(line: string): boolean {
-  return reportsSuccess(line) || CHATTER.test(line);
 }
 
 /** Lines that differ only in their numbers have one shape. */
