@@ -17,6 +17,7 @@ export interface Policy<Key, Rules> {
   readonly teamNames: readonly string[];
   /** Whether the file has a `teams` section, even an empty one. */
   readonly hasTeams: boolean;
+  readonly hasAdmins: boolean;
   grantsFor(principal: Principal): Grants;
   adminRolesFor(who: {
     subject: string;
@@ -70,6 +71,7 @@ function compile<Key, Rules>(
     sharing: compileSharing(file, expandLimit),
     teamNames: Object.keys(file.teams ?? {}),
     hasTeams: teams !== undefined,
+    hasAdmins: Boolean(file.admins?.length),
     grantsFor(principal) {
       let grants = known.get(principal);
       if (!grants)

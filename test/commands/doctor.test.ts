@@ -347,6 +347,33 @@ test('doctor passes a working login with GitLab, and its link opens GitLab’s c
   expect((await diagnose(settings, Promise.resolve('wrong'), false)).text).toMatch(/fail.*answered 401/);
 });
 
+test.each([
+  ['version: 1\nsuspended: { subjects: [] }', false],
+  ['version: 1\nadmins: [{ role: operator, subjects: ["2"], teams: all }]', true],
+])('with the policy %j, doctor asks for the admin page’s redirect URI: %s', async (policy, asks) => {
+  const settings = {
+    ...working(),
+    ...gitlabMode(stack.sandbox),
+    ADMIN_PORT: '9090',
+    MCP_POLICY_FILE: join(folderWith({ 'policy.yaml': policy }), 'policy.yaml'),
+  };
+  const { text } = await diagnose(settings, Promise.resolve(undefined), false);
+  expect(text).toContain('among its redirect URIs');
+  expect(text.includes('http://127.0.0.1:9090/callback')).toBe(asks);
+});
+
+test('doctor --stdio checks the settings that stdio needs, and no others', async () => {
+  const { GITLAB_URL, GITLAB_TOKEN, EGRESS_ALLOWED_CIDRS } = stack.sandbox.settings;
+  const env = { GITLAB_URL, GITLAB_TOKEN, EGRESS_ALLOWED_CIDRS };
+  const [good, bad] = await Promise.all([
+    run(['doctor', '--stdio'], { env }),
+    run(['doctor', '--stdio'], { env: { ...env, GITLAB_TOKEN: 'glpat-wrong' } }),
+  ]);
+  expect(good.status, good.out + good.err).toBe(0);
+  expect(good.out.match(/^\w+( \w+)?$/gm)).toEqual(['Settings', 'GitLab', 'Store']);
+  expect(bad).toMatchObject({ status: 1, out: expect.stringMatching(/fail.*GITLAB_TOKEN/) });
+});
+
 test('signing keys that come over plain HTTP are a risk for production', () => {
   const { settings } = parseSettings({ ...working(), MCP_OAUTH_JWKS_URI: 'http://login.example.com/keys' });
   expect(checkProduction(settings, openPolicy())).toContainEqual({

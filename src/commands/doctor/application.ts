@@ -2,6 +2,7 @@ import { APPLICATION_SCOPES, createGitLabOAuth } from '../../auth/gitlab-oauth.t
 import { randomSecret } from '../../auth/sealing.ts';
 import { type Config, gitlabCallbackOf, hasAdminPage, localUrl } from '../../config/config.ts';
 import { CodedError } from '../../errors/errors.ts';
+import type { ServerPolicy } from '../../gate/rules.ts';
 import { endpoint } from '../../gitlab/endpoint.ts';
 import { rawRoute } from '../../gitlab/gitbeaker.ts';
 import type { Reader } from '../../gitlab/reader.ts';
@@ -10,9 +11,10 @@ import { fail, type Finding, ok, warn } from './finding.ts';
 
 type Listed = { application_id: string; callback_url: string }[];
 
-function callbacksOf(config: Config): string[] {
+/** Without admins the admin port serves only metrics, and nobody logs in there. */
+function callbacksOf(config: Config, policy: ServerPolicy): string[] {
   const adminUrl = config.ADMIN_PUBLIC_URL ?? localUrl(config.ADMIN_HOST, config.ADMIN_PORT ?? 0);
-  const forAdmin = config.MCP_AUTH_MODE === 'gitlab' && hasAdminPage(config);
+  const forAdmin = config.MCP_AUTH_MODE === 'gitlab' && hasAdminPage(config) && policy.hasAdmins;
   return [gitlabCallbackOf(config), ...(forAdmin ? [`${adminUrl}/callback`] : [])];
 }
 
@@ -42,6 +44,7 @@ function checkScopes(missing: readonly string[] | undefined): Finding {
 /** `gitlab` reads with the shared token, if there is one. */
 export async function checkApplication(
   config: Config,
+  policy: ServerPolicy,
   net: Net,
   gitlab: Reader | undefined,
 ): Promise<Finding[]> {
@@ -56,7 +59,7 @@ export async function checkApplication(
   // GitLab checks the application before the code, so only a wrong id or secret throws.
   await oauth.redeem('doctor', attempt);
   const registered = await registeredCallbacks(config, gitlab);
-  const callbacks = callbacksOf(config).map((redirectUri) => {
+  const callbacks = callbacksOf(config, policy).map((redirectUri) => {
     if (registered?.includes(redirectUri)) return ok(`${redirectUri} is among its redirect URIs.`);
     if (registered)
       return fail(

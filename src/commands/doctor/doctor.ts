@@ -20,7 +20,14 @@ import { checkStore } from './store.ts';
 
 type Report = Record<string, Finding[]>;
 
-async function examine(config: Config, given: Promise<string | undefined>): Promise<Report> {
+/** Over stdio there is no login and no URL. */
+const STDIO_CHECKS = ['GitLab', 'Store'];
+
+async function examine(
+  config: Config,
+  given: Promise<string | undefined>,
+  listens: boolean,
+): Promise<Report> {
   const policy: ServerPolicy = config.MCP_POLICY_FILE
     ? await readPolicy(config.MCP_POLICY_FILE)
     : openPolicy();
@@ -45,7 +52,7 @@ async function examine(config: Config, given: Promise<string | undefined>): Prom
               "Without GITLAB_TOKEN, GitLab's release and the allowlists are not checked. It must be 18.3 or later.",
             ),
           ],
-    'GitLab application': () => checkApplication(config, net, send && new Reader(send)),
+    'GitLab application': () => checkApplication(config, policy, net, send && new Reader(send)),
     Login: () => checkLogin(config, net, authenticator),
     'Public URL': () => checkPublicUrl(config, outside),
     Store: () => checkStore(config),
@@ -59,7 +66,9 @@ async function examine(config: Config, given: Promise<string | undefined>): Prom
     },
   };
   const sections = await Promise.all(
-    Object.entries(checks).map(async ([name, check]) => [name, await attempt(check)] as const),
+    Object.entries(checks)
+      .filter(([name]) => listens || STDIO_CHECKS.includes(name))
+      .map(async ([name, check]) => [name, await attempt(check)] as const),
   );
   await Promise.all([net.close(), outside.close()]);
   return Object.fromEntries(sections);
@@ -70,12 +79,13 @@ export async function diagnose(
   environment: Environment,
   token: Promise<string | undefined>,
   production: boolean,
+  listens = true,
 ): Promise<{ text: string; healthy: boolean }> {
-  const { settings, problems } = await checkSettings(environment);
+  const { settings, problems } = await checkSettings(environment, listens);
   const report: Report =
     problems.length > 0
       ? { Settings: problems.map(fail) }
-      : { Settings: [ok('They are all valid.')], ...(await examine(settings as Config, token)) };
+      : { Settings: [ok('They are all valid.')], ...(await examine(settings as Config, token, listens)) };
   const all = Object.values(report).flat();
   const [failures, warnings] = (['fail', 'warn'] as const).map(
     (level) => all.filter((each) => each.level === level).length,
@@ -94,8 +104,11 @@ export async function diagnose(
 }
 
 export async function doctor(args: string[]): Promise<number> {
-  const { values } = parseArgs({ args, options: { production: { type: 'boolean', default: false } } });
-  const { text, healthy } = await diagnose(readEnvironment(), readToken(), values.production);
+  const { values } = parseArgs({
+    args,
+    options: { production: { type: 'boolean', default: false }, stdio: { type: 'boolean', default: false } },
+  });
+  const { text, healthy } = await diagnose(readEnvironment(), readToken(), values.production, !values.stdio);
   process.stdout.write(text);
   return healthy ? 0 : 1;
 }
