@@ -71,6 +71,7 @@ test('the page offers what the switches allow, and never preselects destructive'
   const readOnly = (await login.serve({ GITLAB_WRITE_ENABLED: 'false' })).app.url;
   expect(await choices(readOnly, { scope: 'gitlab.write' })).toEqual(['[read]']);
   const url = (await registerClient(readOnly)).authorizationUrl();
+  expect((await browserOf('bob', readOnly).open(url)).html).toContain('This server only allows reading');
   await expect(consent(browserOf('bob', readOnly), url, 'write')).rejects.toThrow(/400.*choose what/);
 });
 

@@ -28,6 +28,10 @@ export function consentPage({ request, gitlabHost, choices, preselected, asked, 
         </span>
       </label>`,
   );
+  const scopeNote =
+    choices.length > 1
+      ? 'GitLab is asked for the scope read_api if you choose Read, and otherwise for api.'
+      : 'This server only allows reading, so GitLab is asked for the scope read_api.';
   return lonePage(
     'Allow a client',
     html`<h1>Let <bdi>${name}</bdi> work in GitLab as you?</h1>
@@ -49,8 +53,7 @@ export function consentPage({ request, gitlabHost, choices, preselected, asked, 
         </div>
       </form>
       <small>
-        GitLab is asked for the scope read_api if you choose Read, and otherwise for api. Its token stays on
-        this server. You are then sent to ${request.redirectUri}
+        ${scopeNote} Its token stays on this server. You are then sent to ${request.redirectUri}
       </small>`,
   );
 }
