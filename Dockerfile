@@ -25,6 +25,8 @@ ENV HOST=0.0.0.0
 ENV PORT=8080
 # Left alone, V8 lets garbage pile up in proportion to the memory that it sees.
 ENV NODE_OPTIONS="--max-semi-space-size=16 --max-old-space-size=512"
+# Otherwise the C library keeps freed memory apart for each thread, and the process creeps up by some 20 MB.
+ENV MALLOC_ARENA_MAX=2
 # The image's `node` user, by number, so that Kubernetes can tell that it is not root.
 USER 1000:1000
 EXPOSE 8080
