@@ -55,7 +55,7 @@ export const TOOL_NOTES: Record<string, string[]> = {
     "`since` leaves out what a rebase brought in from the target. It shows a file's whole change, and says so, if the file is binary or was in conflict, and after 30 files that differ.",
     'The call waits up to four seconds for GitLab to catch up with a push, and then says what is `stale`. Of a fork that you may not reach, it shows the diff but not the name, branch or pipeline.',
   ],
-  list_threads: ["A row with a `thread` begins one, and the rows without are its replies. Each thread shows about 120 tokens of its code. GitLab's own events, such as \"mentioned in\", are left out, since they can name a project that you may not reach."],
+  list_threads: ["A row with a `thread` begins one, and the rows without are its replies. A thread shows about 120 tokens of its code, unless it is resolved and was not asked for by `note`. GitLab's own events, such as \"mentioned in\", are left out, since they can name a project that you may not reach."],
   save_merge_request: ["`assignees` and `reviewers` replace the whole list, and the reply names whoever was removed. A new merge request gets the project's default for `remove_source_branch`."],
   review_merge_request: [
     'A review holds at most 50 comments, which GitLab may list in any order. A `path` without a line comments on the whole file. A suggestion on a range must say how many lines it replaces, as `suggestion:-2+0` does for three.',
@@ -73,7 +73,7 @@ export const TOOL_NOTES: Record<string, string[]> = {
   get_issue: ['It shows the first 100 related merge requests and children. Links into projects that you may not reach are left out.'],
   create_issue: ["With an issue as `parent` it makes a task, which is confidential if its parent is. Where the project has a default template, a blank description becomes \"No description.\", since GitLab would run the template's quick actions."],
   update_issues: [
-    "Name a person by username, by full name or as `me`, and give `[]` to remove all assignees. An unknown label is refused, never created. `iteration` takes a title, a date, `current` or `next`. In `estimate` and `spent`, a day is 8 hours and a week 5 days, and `-30m` takes time off.",
+    "Name a person by username, by full name or as `me`, and give `[]` to remove all assignees. A label's words may come in any order, so `high priority` finds `priority::high`. An unknown label is refused, never created. `iteration` takes a title, a date, `current` or `next`. In `estimate` and `spent`, a day is 8 hours and a week 5 days, and `-30m` takes time off.",
     'Epics as parents, iterations, statuses and weights need GitLab Premium. Epics themselves cannot be read or changed. `duplicate_of` and `move_to` need write access to both projects.',
     'The reply sorts the issues into `updated`, `failed` and `incomplete`, where GitLab silently dropped a part, such as a second assignee on the Free tier. `removed` names the assignees and scoped labels that gave way.',
     "Each issue takes one to a few GitLab requests. If GitLab's rate limit is hit, `failed` names exactly the issues that are left, and the same call finishes them.",
@@ -85,7 +85,7 @@ export const TOOL_NOTES: Record<string, string[]> = {
     'One call reads 5 logs, with 1,500 tokens for the first and about 700 for each other. It names 25 more failed jobs and 2 failed tests for each log, and follows 8 child and downstream pipelines. The excerpt is chosen by English words for failure, so use `get_job_log` if it misses the cause.',
     "`configuration_error` says why GitLab could not make a pipeline, `outside_checks` lists what systems such as Jenkins report, and `outdated` means that the newest commit has no pipeline yet.",
   ],
-  get_job_log: ["`search` also shows the two lines after each of its first three matches. Colour codes and timestamps are removed, so line numbers can differ from GitLab's. A line is shown up to 2,000 characters, and searched up to 2 MB, less the last 4,096 characters before that cut, which may hold part of a secret. The download must end within `GITLAB_TIMEOUT_SECONDS`."],
+  get_job_log: ["`search` shows about 40 lines a call, with the two after each of its first three matches. If it has a capital letter, matches in another case are only counted, unless there is no exact one. Colour codes and timestamps are removed, so line numbers can differ from GitLab's. A line is shown up to 2,000 characters, and searched up to 2 MB, less the last 4,096 characters before that cut, which may hold part of a secret. The download must end within `GITLAB_TIMEOUT_SECONDS`."],
   retry_pipeline: ['`jobs` takes up to 15 jobs of one pipeline. GitLab does not retry a child pipeline with its parent, so the reply names the child.', 'A job that never ran counts as destructive because GitLab does not say whether it was a manual or delayed deployment.'],
   merge_merge_request: [
     '`approve` needs the right to call `approve_merge_request`. If GitLab then refuses the merge, the approval stands.',

@@ -21,7 +21,7 @@ const COMMANDS: Record<string, Command> = {
     run: async (args) => (await import('./commands/stdio.ts')).stdio(args),
   },
   doctor: {
-    usage: '[--production] [< TOKEN_FILE]',
+    usage: '[--production | --stdio] [< TOKEN_FILE]',
     about: 'Check the set-up, and an access token given on standard input. --production makes warnings fail.',
     run: async (args) => (await import('./commands/doctor/doctor.ts')).doctor(args),
   },

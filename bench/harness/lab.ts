@@ -104,6 +104,7 @@ export class Lab {
       ...this.sandbox.settings,
       NODE_ENV: 'production',
       NODE_OPTIONS: imageFlags(),
+      MALLOC_ARENA_MAX: '2',
       MCP_OAUTH_AUDIENCE: AUDIENCE,
       MCP_TOOLSETS: 'all',
       GITLAB_ALLOWED_NAMESPACES: GROUP,

@@ -92,8 +92,7 @@ function storeMb(stateDir: string): number {
 
 export async function soak(lab: Lab): Promise<Report> {
   const seconds = lab.quick ? 20 : 600;
-  // The image sets this too.
-  const server = await lab.oursWithLogins(await lab.members(PEOPLE), { MALLOC_ARENA_MAX: '2' });
+  const server = await lab.oursWithLogins(await lab.members(PEOPLE));
   const callAt = await mixOfCalls(lab, async (tool, args) => {
     const text = await server.client.call(tool, args);
     // A reply that says which of its parts a fault took is an error, not a wrong answer.

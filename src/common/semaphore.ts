@@ -12,6 +12,15 @@ export class Semaphore {
     return this.#free-- > 0 ? undefined : new Promise((resolve) => this.#waiting.push(resolve));
   }
 
+  async run<Result>(job: () => Promise<Result>): Promise<Result> {
+    await this.acquire();
+    try {
+      return await job();
+    } finally {
+      this.release();
+    }
+  }
+
   release(): void {
     this.#free++;
     this.#waiting.shift()?.();

@@ -27,17 +27,14 @@ export async function eachOf<Name extends number | string, Result>(
   const turns = new Semaphore(atOnce);
   let limited: CodedError | undefined;
   const attempt = async (name: Name, index: number): Promise<Result> => {
-    await turns.acquire();
     try {
       if (limited) throw limited;
       return await work(name, index);
     } catch (error) {
       throw hasCode(error, 'gitlab_rate_limited') ? (limited ??= leftOver(error)) : error;
-    } finally {
-      turns.release();
     }
   };
-  const settled = await Promise.allSettled(names.map(attempt));
+  const settled = await Promise.allSettled(names.map((name, index) => turns.run(() => attempt(name, index))));
   const done: Result[] = [];
   const errors: CodedError[] = [];
   const byMessage = new Map<string, Name[]>();

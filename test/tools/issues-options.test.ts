@@ -124,3 +124,15 @@ test('a search shows a description from the line that matches', async () => {
     { description: '…In Zsh it breaks.' },
   ]);
 });
+
+test("a label's words may come in any order, if only one label has them, and the reply shows the result", async () => {
+  const { project, api } = await newProject(stack.gitlab);
+  for (const name of ['priority::high', 'ui bug', 'bug-ui'])
+    await api('POST', '/labels', { name, color: '#336699' });
+  await api('POST', '/issues', { title: 'Tab' });
+  const adding = (label: string) => ({ project, updates: [{ iid: 1, add_labels: [label] }] });
+  expect(await stack.ok('update_issues', adding('High priority'))).toContain(
+    'now:\n  labels: priority::high',
+  );
+  expect(await stack.fails('update_issues', adding('bug::ui'))).toContain('no label');
+});

@@ -129,3 +129,11 @@ test('a search shows two masked lines after each of the first three matches, and
   expect(text).toMatch(/^match\w*: 4\b/m);
   expect(text).not.toContain(SECRET);
 });
+
+test('a search prefers the typed letter case, and counts the rest', async () => {
+  const log = `${lines(200, (index) => `test_failed_login_${index} ok`)}test_cart FAILED\n`;
+  const exact = await read(log, { search: 'FAILED' });
+  expect([exact.includes('test_cart'), exact.includes('login')]).toEqual([true, false]);
+  expect(exact).toMatch(/20\d in another letter case/);
+  expect(await read(log, { search: 'Failed_Login' })).toMatch(/login_0[^]*Call again with from/);
+});

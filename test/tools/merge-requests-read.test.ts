@@ -93,12 +93,6 @@ test('the three replies', async () => {
     threads:
     thread|status|path|line|note|author|date|body
     0c5b2508|resolved|cart.ts|3|3|root|<date>|Typo
-    code:
-    \`\`\`
-    1 line 1
-    2 line 2
-    3 three
-    \`\`\`
     more: false"
   `);
 });

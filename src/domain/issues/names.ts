@@ -28,6 +28,13 @@ function folded(name: string | null | undefined): string | undefined {
   return name?.normalize().toLowerCase().replace(/\s+/g, ' ');
 }
 
+function wordsOf(name: string): string {
+  return folded(name)!
+    .split(/[\s:_-]+/)
+    .sort()
+    .join(' ');
+}
+
 function ambiguous(typed: string, choices: string[]): CodedError {
   return invalidArgument(
     `${quoted(typed)} could be ${choices.slice(0, 10).join(' or ')}. Give one of them exactly.`,
@@ -72,7 +79,13 @@ export class Titles<Item> {
   async get(typed: string): Promise<Item> {
     const item = await this.find(typed);
     if (item) return item;
-    throw unknown(this.#kind, typed, didYouMean(bareName(typed, this.#sign), await this.near(typed)));
+    const title = bareName(typed, this.#sign);
+    const near = await this.#directory.near(title);
+    // People say "high priority" for priority::high. The order of a milestone's numbers does matter.
+    const reworded =
+      this.#sign === '~' ? near.filter((each) => wordsOf(this.#titleOf(each)) === wordsOf(title)) : [];
+    if (new Set(reworded.map(this.#titleOf)).size === 1) return reworded[0]!;
+    throw unknown(this.#kind, typed, didYouMean(title, near.map(this.#titleOf)));
   }
 
   /** GitLab's own spellings, once each. */

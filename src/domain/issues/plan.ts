@@ -20,7 +20,7 @@ export const stepInputs = {
   status: oneName.optional(),
   estimate: estimateInput.optional(),
   spent: spentInput.optional().describe('To add: 1h 30m'),
-  duplicate_of: reference.optional(),
+  duplicate_of: reference.optional().describe('Closes it'),
   move_to: reference.optional().describe('Project'),
 };
 

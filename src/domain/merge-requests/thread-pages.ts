@@ -23,8 +23,8 @@ interface Place {
 export interface ThreadOptions extends ListOptions {
   head: () => string | null | undefined;
   shows?: (thread: Discussion) => boolean;
-  /** Whether the rest of the reply shows this code already. */
-  hasCode?: (place: Place) => boolean;
+  /** Whether to leave a thread's code out. */
+  omitsCode?: (place: Place, thread: Discussion) => boolean;
 }
 
 /** The lines as they were when they were commented on. */
@@ -75,13 +75,13 @@ export async function threadPage(
   context: ProjectContext,
   threads: Pager<Discussion>,
   paging: Parameters<typeof listPage>[1],
-  { head, shows, hasCode, ...options }: ThreadOptions,
+  { head, shows, omitsCode, ...options }: ThreadOptions,
 ): Promise<ListPage> {
   const places = new Map<Fields, Place>();
   function* view(thread: Discussion): Generator<Fields> {
     if (shows && !shows(thread)) return;
     const found = placeOf(thread);
-    const place = found && hasCode?.(found) ? undefined : found;
+    const place = found && omitsCode?.(found, thread) ? undefined : found;
     for (const row of threadRows(thread, context.guard, head(), place && ROOM)) {
       if (place && 'code' in row) places.set(row, place);
       yield row;

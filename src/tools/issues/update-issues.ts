@@ -2,14 +2,14 @@ import * as z from 'zod';
 import { eachOf } from '../../domain/batch.ts';
 import { numbered, title } from '../../domain/inputs.ts';
 import { WHY_IGNORED } from '../../domain/issues/changes.ts';
-import { dayOrNone, issueUrl, stateOf } from '../../domain/issues/issue.ts';
+import { assigneesOf, dayOrNone, type Issue, issueUrl, stateOf } from '../../domain/issues/issue.ts';
 import { nameList, oneName } from '../../domain/issues/names.ts';
 import { stepInputs, weightInput } from '../../domain/issues/plan.ts';
 import { planUpdates } from '../../domain/issues/update.ts';
 import { changesDescription, descriptionInputs, descriptionVersion } from '../../domain/text/description.ts';
 import { invalidArgument } from '../../errors/errors.ts';
 import { projectTool } from '../../gate/tool.ts';
-import { ifAny, type Reply } from '../../replies/replies.ts';
+import { type Fields, ifAny, type Reply } from '../../replies/replies.ts';
 
 const update = z.object({
   iid: numbered('issues'),
@@ -29,6 +29,17 @@ const update = z.object({
 function assertOnceEach(iids: number[]): void {
   const twice = iids.find((iid, index) => iids.indexOf(iid) !== index);
   if (twice) throw invalidArgument(`#${twice} is listed twice. Put its changes in one entry.`);
+}
+
+/** What GitLab holds of the fields that one update named. Without it, a model reads the issue again to be sure. */
+function stateAfter(typed: z.output<typeof update>, issue: Issue): Fields | undefined {
+  const fields = {
+    assignees: typed.assignees && (assigneesOf(issue) ?? []),
+    labels: (typed.add_labels ?? typed.remove_labels) && issue.labels,
+    milestone: typed.milestone && (issue.milestone?.title ?? 'none'),
+    state: typed.duplicate_of ? undefined : typed.state && issue.state,
+  };
+  return Object.values(fields).some(Boolean) ? fields : undefined;
 }
 
 export const updateIssues = projectTool({
@@ -53,7 +64,7 @@ export const updateIssues = projectTool({
       const version = changesDescription(updates[index]!)
         ? descriptionVersion(issue.description, guard)
         : undefined;
-      return { iid, wrote, version, ignored, removed, movedTo };
+      return { iid, issue, wrote, version, ignored, removed, movedTo };
     });
     const written = done.filter(({ wrote }) => wrote).map(({ iid }) => `#${iid}`);
     return {
@@ -64,6 +75,10 @@ export const updateIssues = projectTool({
         failed: failures,
         // Each was held against GitLab's reply, so its number says it all.
         updated: ifAny(done.filter(({ ignored }) => !ignored).map(({ iid }) => iid)),
+        now:
+          updates.length === 1 && done[0] && !done[0].movedTo
+            ? stateAfter(updates[0]!, done[0].issue)
+            : undefined,
         incomplete: ifAny(done.flatMap(({ iid, ignored }) => (ignored ? { iid, ignored } : []))),
         removed: ifAny(done.flatMap(({ iid, removed }) => (removed.length > 0 ? { iid, removed } : []))),
         moved: ifAny(done.flatMap(({ iid, movedTo }) => (movedTo ? { iid, to: movedTo } : []))),

@@ -127,7 +127,7 @@ async function overview(context: ProjectContext, request: DiffRequest, asked?: P
       ? await threadFields(context, threads, {
           tokens: left - costOf(diff),
           head: () => sha,
-          hasCode: ({ commit, path, from, to }) =>
+          omitsCode: ({ commit, path, from, to }) =>
             isWhole && commit === sha && showsLines(prepared.files, path, [from, to]),
         })
       : { threads: 'unavailable to this user' }),

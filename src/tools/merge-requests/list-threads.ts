@@ -70,6 +70,7 @@ export const listThreads = projectTool({
     const { rows, next } = await threadPage(context, subject.on === 'issue' ? threads : besideHead, args, {
       head: () => mergeRequest?.sha,
       perPage: MAX_PER_PAGE,
+      omitsCode: (_, thread) => !note && statusOf(thread) === 'resolved',
       shows: (each) => !!note || resolved === undefined || resolved === (statusOf(each) === 'resolved'),
     });
     // Where a fix belongs. A fork may be closed to the caller, and get_merge_request checks that.

@@ -15,6 +15,8 @@ import { code, CONTENT_TOKENS, type Fields, type Reply } from '../../replies/rep
 /** Logs are denser than the text that the estimate was fitted to. */
 const LOG_TOKENS = CONTENT_TOKENS - 600;
 const DIGEST_TOKENS = 1200;
+/** Some forty lines. A search that finds more is usually too wide. */
+const MATCH_TOKENS = 1000;
 const DEFAULT_TAIL = 100;
 const AROUND = 25;
 
@@ -61,30 +63,48 @@ function ending({ tail, to }: Args): Reading {
   };
 }
 
-function part({ from = 1, to = Infinity, search }: Args): Reading {
-  if (to < from) throw invalidArgument(`to (${to}) is before from (${from}).`);
+function part({ from = 1, to = Infinity }: Args): Reading {
   const range = new Range(from, to, LOG_TOKENS);
-  const matches = search === undefined ? undefined : new Matches(search, range);
   return {
-    readers: () => [matches ?? range],
-    view: (_, total) => ({
-      ...(matches
-        ? {
-            matches: `${matches.count} in all ${total} lines`,
-            log: range.lines.length > 0 ? code(withNumbers(range.lines)) : undefined,
-          }
-        : shown(range.lines, total)),
-      cut: range.next && `More follows. Call again with from: ${range.next}.`,
-    }),
+    readers: () => [range],
+    view: (_, total) => ({ ...shown(range.lines, total), cut: restOf(range) }),
   };
+}
+
+/** Who searches for FAILED does not mean test_failed_login, so matches in the typed case come alone if there are any. */
+function matching({ from = 1, to = Infinity }: Args, search: string): Reading {
+  const cases = search === search.toLowerCase() ? [false] : [true, false];
+  const searches = cases.map((exactCase) => {
+    const range = new Range(from, to, MATCH_TOKENS);
+    return { range, matches: new Matches(search, range, exactCase) };
+  });
+  return {
+    readers: () => searches.map(({ matches }) => matches),
+    view(_, total) {
+      const { range, matches } = searches.find((each) => each.matches.count > 0) ?? searches[0]!;
+      const others = searches.at(-1)!.matches.count - matches.count;
+      return {
+        matches: `${matches.count} in all ${total} lines`,
+        not_shown: others > 0 ? `${others} in another letter case. Search in lower case for all.` : undefined,
+        log: range.lines.length > 0 ? code(withNumbers(range.lines)) : undefined,
+        cut: restOf(range),
+      };
+    },
+  };
+}
+
+function restOf({ next }: Range): string | undefined {
+  return next ? `More follows. Call again with from: ${next}.` : undefined;
 }
 
 function readingFor(args: Args): Reading {
   const { from, to, around, tail, search } = args;
   if ((around && (from || to || tail)) || (tail && (from || search)))
     throw invalidArgument('Give one of: from and to, around, tail, or search.');
-  if (around) return part({ ...args, from: Math.max(1, around - AROUND), to: around + AROUND });
-  return tail || !(from || to || search) ? ending(args) : part(args);
+  if (from && to && to < from) throw invalidArgument(`to (${to}) is before from (${from}).`);
+  const lines = around ? { ...args, from: Math.max(1, around - AROUND), to: around + AROUND } : args;
+  if (search !== undefined) return matching(lines, search);
+  return tail || !(around || from || to) ? ending(args) : part(lines);
 }
 
 export const getJobLog = ciTool({

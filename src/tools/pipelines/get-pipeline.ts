@@ -123,6 +123,8 @@ export const getPipeline = ciTool({
       project: project.id === context.project.id ? undefined : project.path,
       seconds: pipeline.duration || undefined,
     };
+    // Who has waited for a new pipeline has seen the old one.
+    if (behind && args.wait && !listsEveryJob) return { data: head };
     if (listsEveryJob) {
       const page = await listPage(everyJob(context, root), args, (row) => row, {
         defaultLimit: 2 * MAX_PER_PAGE,

@@ -1,6 +1,6 @@
 import { listPage } from '../../domain/paging.ts';
 import { flakyCommits, type JobFilter, projectJobPager } from '../../domain/pipelines/job-history.ts';
-import { fetchJob, type Job } from '../../domain/pipelines/pipeline.ts';
+import { fetchJob, type Job, jobRow } from '../../domain/pipelines/pipeline.ts';
 import type { ProjectContext } from '../../gate/tool.ts';
 import { MAX_PER_PAGE } from '../../gitlab/gitlab.ts';
 import { excerpt, type Fields, ifAny, shortSha } from '../../replies/replies.ts';
@@ -31,7 +31,7 @@ export async function jobHistory(
     return {
       job: job.id,
       status: job.status,
-      reason: job.failure_reason,
+      reason: jobRow(job).reason,
       pipeline: job.pipeline?.id,
       ref: job.ref,
       commit: shortSha(job.pipeline?.sha),

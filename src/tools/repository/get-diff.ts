@@ -44,7 +44,12 @@ async function ofCommit(project: Project, named: string, isFirstPage: boolean): 
     return {
       diff,
       tags,
-      mergeRequests: found.map(({ iid, state, title }) => ({ iid, state, title: excerpt(title, 120) })),
+      mergeRequests: found.map(({ iid, state, author, title }) => ({
+        iid,
+        state,
+        author: author?.username,
+        title: excerpt(title, 120),
+      })),
     };
   };
   // A branch can move between two requests, so only a SHA's diff is asked for at once.

@@ -44,7 +44,7 @@ export function reportsSuccess(line: string): boolean {
 
 /** Where the report around a failure has ended, in either direction. */
 export function endsReport(line: string): boolean {
-  return reportsSuccess(line) || line.includes('= warnings summary =');
+  return reportsSuccess(line) || /= (?:warnings summary|short test summary info) =/.test(line);
 }
 
 /** Lines that differ only in their numbers have one shape. */

@@ -41,23 +41,25 @@ export class Range implements LogReader {
   }
 }
 
-/** The lines that hold a text, in any letter case. All are masked first, so that a secret cannot be guessed. */
+/** The lines that hold a text. All are masked first, so that a secret cannot be guessed. */
 export class Matches implements LogReader {
   count = 0;
   readonly #wanted: string;
   readonly #range: Range;
+  readonly #fold: (text: string) => string;
   #followUntil = 0;
 
-  constructor(wanted: string, range: Range) {
-    this.#wanted = wanted.toLowerCase();
+  constructor(wanted: string, range: Range, exactCase = false) {
+    this.#fold = exactCase ? (text) => text : (text) => text.toLowerCase();
+    this.#wanted = this.#fold(wanted);
     this.#range = range;
   }
 
   take(run: Run): void {
     const whole = run.text();
-    const lowered = whole.toLowerCase();
-    if (run.first > this.#followUntil && !lowered.includes(this.#wanted)) return;
-    const searched = lowered.split('\n');
+    const folded = this.#fold(whole);
+    if (run.first > this.#followUntil && !folded.includes(this.#wanted)) return;
+    const searched = folded.split('\n');
     for (const { number, text } of numbered(whole, run.first)) {
       const at = searched[number - run.first]!.indexOf(this.#wanted);
       if (at !== -1 && ++this.count <= MATCHES_FOLLOWED) this.#followUntil = number + LINES_AFTER;

@@ -1,4 +1,4 @@
-import { bulkhead } from 'cockatiel';
+import { Semaphore } from '../../../common/semaphore.ts';
 import { CodedError } from '../../../errors/errors.ts';
 import type { Context, Project } from '../../../gate/tool.ts';
 import type { Fields, Reply } from '../../../replies/replies.ts';
@@ -90,9 +90,9 @@ export function replaceInMany(context: Context, projects: Project[], args: Repla
       failures += Number(!!reply.failed);
       return { project: project.path, ...briefly(reply.data) };
     };
-    const turns = bulkhead(COMMITS_AT_ONCE, Infinity);
+    const turns = new Semaphore(COMMITS_AT_ONCE);
     const plans = await planAll(context, projects, args);
-    const results = await Promise.all(Array.from(plans, (plan) => turns.execute(() => change(...plan))));
+    const results = await Promise.all(Array.from(plans, (plan) => turns.run(() => change(...plan))));
     const next =
       failures > 0
         ? 'Send the same call again to finish what is left. It makes no second commit.'
