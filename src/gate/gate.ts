@@ -61,10 +61,10 @@ const IDLE_POLL_MS = 20;
 /** Stands in the records and the rate limit for a name that is no tool's. */
 const UNKNOWN = { name: 'unknown', title: '', description: '', access: 'read' } as const;
 
-function refuseSecretsIn(value: unknown, name: string, guard: Guard): void {
-  if (typeof value === 'string') guard.checkWrite(value, undefined, name);
+async function refuseSecretsIn(value: unknown, name: string, guard: Guard): Promise<void> {
+  if (typeof value === 'string') await guard.checkWrite(value, undefined, name);
   else if (typeof value === 'object' && value !== null) {
-    for (const item of Object.values(value)) refuseSecretsIn(item, name, guard);
+    for (const item of Object.values(value)) await refuseSecretsIn(item, name, guard);
   }
 }
 
@@ -104,11 +104,11 @@ export function createGate(options: GateOptions): Gate {
     authorizer.project(project);
   }
 
-  function checkedArguments(tool: Tool, typed: unknown, guard: Guard): Arguments {
+  async function checkedArguments(tool: Tool, typed: unknown, guard: Guard): Promise<Arguments> {
     const { args, references } = readArguments(typed, tool.input, catalogue.inputSchema(tool));
     guard.checkInput(args);
     for (const name of tool.access === 'read' ? [] : Object.keys(args)) {
-      if (!tool.checksOwnText?.includes(name)) refuseSecretsIn(args[name], name, guard);
+      if (!tool.checksOwnText?.includes(name)) await refuseSecretsIn(args[name], name, guard);
     }
     return { args, references };
   }
@@ -148,7 +148,7 @@ export function createGate(options: GateOptions): Gate {
       if (caller !== call.caller) call = newCall(info, caller, origin, guard);
       const tool = catalogue.find(name);
       call.authorizer.tool(catalogue.whyNotServed(tool));
-      const given = checkedArguments(tool, args, guard);
+      const given = await checkedArguments(tool, args, guard);
       const nextAttempt = (): Call =>
         (call = newCall(info, caller, origin, guard, given.args, catalogue.inputSchema(tool)));
       result = await runTool(tool, given, call, nextAttempt).finally(() => settle(call!));

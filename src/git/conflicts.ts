@@ -2,8 +2,7 @@ import { CodedError } from '../errors/errors.ts';
 import { buildCommit, type CommitDetails, type Content, type NewCommit } from './commit.ts';
 import { mapVersions, type Range, splitLines, textOf, type Versions } from './merge-text.ts';
 import type { Conflict, Merge } from './merge.ts';
-import type { View } from './scan.ts';
-import type { GitSession, Steps } from './session.ts';
+import type { GitSession } from './session.ts';
 
 /** As bytes, one to a character. */
 const BOM = '\xef\xbb\xbf';
@@ -34,15 +33,19 @@ export function placesOf({ text }: Conflict): Versions<Range>[] {
   return text?.pieces.filter((piece) => typeof piece !== 'string') ?? [];
 }
 
-function* hunksOf(conflict: Conflict, view: View, context: number): Steps<ConflictHunk[]> {
+/** A conflict's hunks, as the view shows them. */
+export async function describeConflict(
+  git: GitSession,
+  conflict: Conflict,
+  view: (text: string) => string | Promise<string>,
+  context = 3,
+): Promise<ConflictHunk[]> {
   if (!conflict.text) return [];
   const shown: Versions<string[]> = { base: [], ours: [], theirs: [] };
   // Each version is viewed whole, because a hunk may hold only the middle of a secret.
   for (const side of ['base', 'ours', 'theirs'] as const) {
-    yield;
-    shown[side] = yield* splitLines(
-      view(Buffer.from(conflict.text.lines[side].join(''), 'latin1').toString()),
-    );
+    const text = await view(Buffer.from(conflict.text.lines[side].join(''), 'latin1').toString());
+    shown[side] = await git.run(splitLines(text));
   }
   return placesOf(conflict).map((place, index, all) => {
     const [start, end] = place.ours;
@@ -56,16 +59,6 @@ function* hunksOf(conflict: Conflict, view: View, context: number): Steps<Confli
       after: textOf(shown.ours, [end, to]),
     };
   });
-}
-
-/** A conflict's hunks, as the view shows them. */
-export function describeConflict(
-  git: GitSession,
-  conflict: Conflict,
-  view: View,
-  context = 3,
-): Promise<ConflictHunk[]> {
-  return git.run(hunksOf(conflict, view, context));
 }
 
 function invalid(problem: string): CodedError {

@@ -6,7 +6,7 @@ import type { TextEdit } from './locate.ts';
 import { findingsIn, masking } from './masking.ts';
 import { type Original, restoredMarkers } from './restore.ts';
 import { type Scanner, scanning } from './scanner.ts';
-import { addedSecretError, refuseAddedMarker } from './writes.ts';
+import { addedSecretError, refusingAddedMarker } from './writes.ts';
 
 export type { TextEdit };
 
@@ -64,18 +64,29 @@ function realRanges(findings: Findings, what: string): (from: number, to: number
   };
 }
 
+/** The first of `findings` that fails a test against the one of `others` that starts where it does. Both are in order. */
+function* firstUnlike(
+  findings: Finding[],
+  others: Finding[],
+  isAlike: (finding: Finding, other: Finding | undefined) => boolean,
+): Steps<Finding | undefined> {
+  let [at, round] = [0, 0];
+  for (const finding of findings) {
+    while (at < others.length && others[at]!.start < finding.start) at++;
+    if (!isAlike(finding, others[at]?.start === finding.start ? others[at] : undefined)) return finding;
+    if (isPausePoint(round++)) yield;
+  }
+  return undefined;
+}
+
 /** Refuses unless the secrets of `next` are exactly those carried over, each still masked whole. */
-function checkSecrets(
+function* checkingSecrets(
   next: string,
   found: Finding[],
   carried: Finding[],
   { what, linesBefore }: Subject,
-): void {
-  const isCarried = ({ start, end }: Finding, at: number): boolean =>
-    carried[at]!.start === start && carried[at]!.end === end;
-  if (found.length === carried.length && found.every(isCarried)) return;
-  const ends = new Map(found.map(({ start, end }) => [start, end]));
-  const exposed = carried.find(({ start, end }) => ends.get(start) !== end);
+): Steps<void> {
+  const exposed = yield* firstUnlike(carried, found, ({ end }, now) => now?.end === end);
   if (exposed) {
     throw new CodedError(
       'guardrail',
@@ -83,8 +94,7 @@ function checkSecrets(
     );
   }
   // By place, not by value: a right guess at a secret fares no better than a wrong one.
-  const starts = new Set(carried.map(({ start }) => start));
-  const added = found.find(({ start, mayBeAdded }) => !starts.has(start) && !mayBeAdded);
+  const added = yield* firstUnlike(found, carried, ({ mayBeAdded }, kept) => Boolean(kept ?? mayBeAdded));
   if (added) throw addedSecretError(next, added, what, linesBefore);
 }
 
@@ -100,24 +110,24 @@ function* splicing(
   const carried: Finding[] = [];
   let [next, done] = ['', 0];
   let usualEnding: string | undefined;
-  const keepUpTo = ({ start, before }: RealRange): void => {
+  function* keepUpTo({ start, before }: RealRange): Steps<void> {
     const shift = next.length - done;
     for (const { start, end, marker, secret } of before)
-      carried.push({ start: start + shift, end: end + shift, marker, secret });
+      if (isPausePoint(carried.push({ start: start + shift, end: end + shift, marker, secret }))) yield;
     next += text.slice(done, start);
-  };
+  }
 
   for (const at of places) {
     const [from, to] = [inShown(at), inShown(at + change.old.length)];
     const range = yield* realRange(from, to);
     const old = shown.slice(from, to);
-    const originals = markersIn(old).map((marker): Original => {
+    const originals = Array.from(markersIn(old), (marker): Original => {
       const finding = range.inside.get(marker.start);
       if (!finding) return { ...marker, real: marker.marker };
       return { ...marker, secret: finding.secret, real: text.slice(finding.start, finding.end) };
     });
     const replacement = withEndingsOf(old, change.new, (usualEnding ??= endingAt(shown, from)));
-    keepUpTo(range);
+    yield* keepUpTo(range);
     let copied = 0;
     for (const original of restoredMarkers(old, originals, replacement, what)) {
       next += replacement.slice(copied, original.start) + original.real;
@@ -128,9 +138,9 @@ function* splicing(
     next += replacement.slice(copied);
     done = range.end;
   }
-  keepUpTo(yield* realRange(shown.length, shown.length));
+  yield* keepUpTo(yield* realRange(shown.length, shown.length));
 
-  refuseAddedMarker(next, text, what, linesBefore);
+  yield* refusingAddedMarker(next, text, what, linesBefore);
   return { next, carried };
 }
 
@@ -162,6 +172,6 @@ export function* editing(
   // They are found a second time, since a list of them could take many times the text's memory.
   const findings = findingsIn(text, secrets, isProse) ?? [];
   const { next, carried } = yield* splicing(subject, { shown, findings }, places, change);
-  checkSecrets(next, yield* secretsIn(next, subject, scan), carried, subject);
+  yield* checkingSecrets(next, yield* secretsIn(next, subject, scan), carried, subject);
   return next;
 }

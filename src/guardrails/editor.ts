@@ -31,7 +31,7 @@ async function piecesOf(text: string, { scan, countMemory }: Options): Promise<P
     if (text.length > PIECE_CHARS) await takeTurn();
     const part = text.slice(from, lineEnd(text, from + size) + 1);
     const key = outsideKey();
-    const secrets = scan(part, 'plain', key);
+    const secrets = await inTurns(scan.inSteps(part, key), part.length);
     if (key.patience > 0 && from + part.length < text.length) {
       size = part.length * 2;
       continue;

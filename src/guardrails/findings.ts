@@ -1,3 +1,5 @@
+import { isPausePoint, type Steps } from '../common/turns.ts';
+
 /** A stretch of one line that is shown as a marker. */
 export interface Finding {
   start: number;
@@ -14,7 +16,8 @@ export interface Finding {
  */
 export type Findings = Iterable<Finding | undefined>;
 
-export type Finder = (text: string, findings: Finding[]) => void;
+/** Its steps add to `findings`. Undefined where a quick look shows that there is nothing to find. */
+export type Finder = (text: string, findings: Finding[]) => Steps<void> | undefined;
 
 export const COMMENT_OPENS = '[hidden-comment:';
 export const COMMENT_CLOSES = ':end-comment]';
@@ -28,13 +31,14 @@ export function secretAt(start: number, end: number, kind: string): Finding {
 }
 
 /** Text that has the form of a marker, whoever wrote it. */
-export function markersIn(text: string): Finding[] {
-  return Array.from(text.matchAll(MARKER), ({ 0: marker, index: start }) => ({
-    start,
-    end: start + marker.length,
-    marker,
-    secret: false,
-  }));
+export function* markersIn(text: string): Generator<Finding, void> {
+  for (let end = 0; ;) {
+    MARKER.lastIndex = end;
+    const match = MARKER.exec(text);
+    if (!match) return;
+    end = MARKER.lastIndex;
+    yield { start: match.index, end, marker: match[0], secret: false };
+  }
 }
 
 /** Calls `visit` for each match of a global pattern. Unlike matchAll, it does not copy the pattern. */
@@ -82,8 +86,10 @@ export function combined(...sources: (Findings | undefined)[]): Findings | undef
 }
 
 /** Sorts findings and joins those that overlap. */
-export function merged(findings: Finding[]): Finding[] {
-  return findings.length < 2 ? findings : (Array.from(joined(findings.sort(byPlace))) as Finding[]);
+export function* merging(findings: Finding[]): Steps<Finding[]> {
+  const merged: Finding[] = [];
+  for (const finding of joined(findings.sort(byPlace))) if (isPausePoint(merged.push(finding!))) yield;
+  return merged;
 }
 
 export function lineEnd(text: string, from: number): number {

@@ -8,7 +8,7 @@ import { findingsIn, masking, maskInPieces } from './masking.ts';
 import { outsideKey } from './private-keys.ts';
 import type { GuardrailRules } from './rules.ts';
 import { createScanner, scanning } from './scanner.ts';
-import { addedSecretError, firstAdded, refuseAddedMarker } from './writes.ts';
+import { checkingWrite } from './writes.ts';
 
 export type { Editor };
 
@@ -24,6 +24,8 @@ export interface Guard {
   checkInput(args: Record<string, unknown>): void;
   /** Turns secrets and hidden characters into markers. Keeps every line and every other character. */
   mask(text: string): string;
+  /** The same for a text that may have megabytes. It lets other calls run. */
+  maskLong(text: string): Promise<string>;
   /** Also marks the HTML comments that Markdown would hide. With `shown`, it may end anywhere after so many characters. */
   maskProse(text: string, shown?: number): string;
   /** The same for a text that may have megabytes. It lets other calls run. */
@@ -37,7 +39,7 @@ export interface Guard {
   redacts(field: string): boolean;
   readonly redactionMarker: string;
   /** Refuses a text that adds a marker or a secret to what `previous` holds. */
-  checkWrite(next: string, previous: string | undefined, what: string): void;
+  checkWrite(next: string, previous: string | undefined, what: string): Promise<void>;
   /** An exact replacement, matched against the masked view and applied to the real text. */
   edit(text: string, change: TextEdit, options: { what: string; prose?: boolean }): Promise<string>;
   /** The same for a file, which may be large and get many edits. `countMemory` is told what its markers take. */
@@ -62,8 +64,10 @@ function createGuard(rules: GuardrailRules, ownSecrets: string[]): Guard {
   const scan = createScanner(maskRules, ownSecrets);
   const redacted = new Set(rules.flatMap((rule) => rule.redact ?? []).map((f) => f.toLowerCase()));
   const quotes = !EDITED_FIELDS.some((field) => redacted.has(field));
-  const secretsIn = (text: string): Finding[] => scan(text, 'plain').filter(({ mayBeAdded }) => !mayBeAdded);
 
+  function* maskingLong(text: string): Steps<string> {
+    return yield* masking(text, findingsIn(text, yield* scanning(text, scan)));
+  }
   function* maskingProse(text: string, onPiece: (piece: string) => void): Steps<void> {
     yield* maskInPieces(text, findingsIn(text, yield* scanning(text, scan), true), onPiece);
   }
@@ -75,6 +79,7 @@ function createGuard(rules: GuardrailRules, ownSecrets: string[]): Guard {
       for (const check of inputChecks) check(args);
     },
     mask: (text) => masked(text, scan(text, 'plain')),
+    maskLong: (text) => inTurns(maskingLong(text), text.length),
     maskProse: (text, shown) => masked(text, scan(text, 'plain'), true, shown),
     async maskLongProse(text) {
       let whole = '';
@@ -91,11 +96,8 @@ function createGuard(rules: GuardrailRules, ownSecrets: string[]): Guard {
     },
     redacts: (field) => redacted.size > 0 && redacted.has(field.toLowerCase()),
     redactionMarker: REDACTED,
-    checkWrite(next, previous = '', what) {
-      refuseAddedMarker(next, previous, what);
-      const secret = firstAdded(next, previous, secretsIn);
-      if (secret) throw addedSecretError(next, secret, what);
-    },
+    checkWrite: (next, previous = '', what) =>
+      inTurns(checkingWrite(next, previous, what, scan), next.length + previous.length),
     edit(text, change, { what, prose: isProse = false }) {
       const subject = { text, isProse, what, linesBefore: 0 };
       const steps = editing(subject, scan, (view) => locate(view, change, what, quotes));

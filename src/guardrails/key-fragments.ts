@@ -1,3 +1,4 @@
+import { atOnce } from '../common/turns.ts';
 import { eachMatch, type Finding, lineEnd } from './findings.ts';
 import { eachBase64Run, endsLine, keyAt, materialIn } from './key-material.ts';
 import { nextLongRun } from './long-runs.ts';
@@ -30,10 +31,10 @@ function findLooseLines(section: string, bytes: Buffer, offset: number, findings
     read = lineEnd(section, start);
     const line = section.slice(from, read);
     if (!holdsFullKeyLine(line)) continue;
-    const material = materialIn(line, offset + from, -1);
+    const material = atOnce(materialIn(line, offset + from, -1));
     const below = section.slice(read + 1, lineEnd(section, read + 1));
     const column = material.at(-1)!.start - offset - from;
-    for (const finding of material.concat(materialIn(below, offset + read + 1, column))) {
+    for (const finding of material.concat(atOnce(materialIn(below, offset + read + 1, column)))) {
       findings.push(finding);
     }
   }

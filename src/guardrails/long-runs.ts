@@ -1,24 +1,36 @@
 const TOKEN_CHARACTER = Uint8Array.from({ length: 256 }, (_, code) =>
   Number(/[\w.+/=%~-]/.test(String.fromCharCode(code))),
 );
-const REUSED_BYTES = 128 * 1024;
+export const REUSED_BYTES = 128 * 1024;
 
 /**
- * Gives the low byte of each character of a text, valid until the next call. Bytes are read twice as
- * fast as a string. A wide character may pass for a token's, so patterns must still run on the text.
+ * The low byte of each character of a text. Bytes are read twice as fast as a string. A wide character may pass for a
+ * token's, so patterns must still run on the text.
  */
-export function createLowBytes(): (text: string) => Buffer {
+export interface LowBytes {
+  /** Valid until the next call or, for a text of over `REUSED_BYTES`, until they are released. */
+  of(text: string): Buffer;
+  release(bytes: Buffer): void;
+}
+
+export function createLowBytes(): LowBytes {
   const reused = Buffer.allocUnsafeSlow(REUSED_BYTES);
   /** Long texts often come in a row, and V8 frees dropped buffers late. */
   let large: WeakRef<Buffer> | undefined;
-  return (text) => {
-    let bytes = text.length > REUSED_BYTES ? large?.deref() : reused;
-    if (!bytes || bytes.length < text.length) {
-      bytes = Buffer.allocUnsafeSlow(text.length * 2);
-      large = new WeakRef(bytes);
-    }
-    bytes.write(text, 'latin1');
-    return bytes;
+  return {
+    of(text) {
+      let bytes: Buffer = reused;
+      if (text.length > REUSED_BYTES) {
+        const free = large?.deref();
+        bytes = free && free.length >= text.length ? free : Buffer.allocUnsafeSlow(text.length * 2);
+        large = undefined;
+      }
+      bytes.write(text, 'latin1');
+      return bytes;
+    },
+    release(bytes) {
+      if (bytes !== reused) large = new WeakRef(bytes);
+    },
   };
 }
 

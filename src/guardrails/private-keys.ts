@@ -1,3 +1,4 @@
+import { isPausePoint, type Steps } from '../common/turns.ts';
 import type { Finding } from './findings.ts';
 import { materialIn, SHORTEST_FULL_LINE } from './key-material.ts';
 
@@ -39,12 +40,13 @@ function mayBeginKey(text: string): boolean {
 }
 
 /** Reads lines from `from` until the open key is over, and returns where it stopped. */
-function readKey(text: string, from: number, state: KeyState, findings: Finding[]): number {
-  while (state.patience > 0 && from < text.length) {
+function* readKey(text: string, from: number, state: KeyState, findings: Finding[]): Steps<number> {
+  for (let round = 0; state.patience > 0 && from < text.length; round++) {
+    if (isPausePoint(round)) yield;
     LINE_OR_KEY_END.lastIndex = from;
     const stop = LINE_OR_KEY_END.exec(text);
     const end = stop?.index ?? text.length;
-    const material = materialIn(text.slice(from, end), from, state.column);
+    const material = yield* materialIn(text.slice(from, end), from, state.column);
     for (const finding of material) findings.push(finding);
     const last = material.at(-1);
     state.column = last && last.end - last.start >= SHORTEST_FULL_LINE ? last.start - from : -1;
@@ -58,14 +60,22 @@ function readKey(text: string, from: number, state: KeyState, findings: Finding[
   return from;
 }
 
-/** Finds the bodies of private keys. The BEGIN and END lines, and any prefix, stay visible. */
-export function findPrivateKeys(text: string, before: KeyState | undefined, findings: Finding[]): void {
-  if (!before?.patience && !mayBeginKey(text)) return;
-  const state = before ?? outsideKey();
-  BEGIN.lastIndex = readKey(text, 0, state, findings);
-  while (BEGIN.test(text)) {
+function* readKeys(text: string, state: KeyState, findings: Finding[]): Steps<void> {
+  BEGIN.lastIndex = yield* readKey(text, 0, state, findings);
+  for (let round = 0; BEGIN.test(text); round++) {
+    const from = BEGIN.lastIndex;
+    if (isPausePoint(round)) yield;
     state.patience = PATIENCE;
     state.column = -1;
-    BEGIN.lastIndex = readKey(text, BEGIN.lastIndex, state, findings);
+    BEGIN.lastIndex = yield* readKey(text, from, state, findings);
   }
+}
+
+/** Finds the bodies of private keys. The BEGIN and END lines, and any prefix, stay visible. */
+export function findPrivateKeys(
+  text: string,
+  findings: Finding[],
+  before?: KeyState,
+): Steps<void> | undefined {
+  return before?.patience || mayBeginKey(text) ? readKeys(text, before ?? outsideKey(), findings) : undefined;
 }

@@ -6,7 +6,7 @@ export interface Original extends Finding {
   real: string;
 }
 
-function byMarker<T extends Finding>(findings: T[]): Map<string, T[]> {
+function byMarker<T extends Finding>(findings: Iterable<T>): Map<string, T[]> {
   const groups = new Map<string, T[]>();
   for (const finding of findings) {
     if (!groups.has(finding.marker)) groups.set(finding.marker, []);
@@ -48,6 +48,7 @@ function pair(old: string, originals: Original[], next: string, uses: Finding[])
 
 /** The markers in an edit's new text that stand for something in its old text, in order. */
 export function restoredMarkers(old: string, originals: Original[], next: string, what: string): Original[] {
+  if (originals.length === 0) return [];
   const known = byMarker(originals);
   const used = new Set<Original>();
   const restored: Original[] = [];

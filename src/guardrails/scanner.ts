@@ -1,5 +1,5 @@
-import type { Steps } from '../common/turns.ts';
-import { type Finder, type Finding, lineEnd, markersIn, merged, secretAt } from './findings.ts';
+import { atOnce, isPausePoint, type Steps } from '../common/turns.ts';
+import { type Finder, type Finding, lineEnd, markersIn, merging, secretAt } from './findings.ts';
 import { findKeyFragments } from './key-fragments.ts';
 import { createLowBytes } from './long-runs.ts';
 import { compilePattern } from './patterns.ts';
@@ -11,14 +11,21 @@ import { findUrlPasswords } from './url-passwords.ts';
 export type TextKind = 'plain' | 'fragment';
 
 /** The secrets in a text, in order and without overlaps. */
-export type Scanner = (text: string, kind: TextKind, keyState?: KeyState) => Finding[];
+export interface Scanner {
+  (text: string, kind: TextKind, keyState?: KeyState): Finding[];
+  /** A plain scan that can pause, even inside a line. */
+  inSteps(text: string, keyState: KeyState): Steps<Finding[]>;
+}
+
+/** A finder of what the operator has configured. */
+type OwnFinder = (text: string, findings: Finding[]) => void;
 
 const PIECE_CHARS = 64 * 1024;
 
 /** A shorter value would match ordinary words, and masking those would give it away. */
 const SHORTEST_OWN_SECRET = 8;
 
-function ownSecretFinder(secret: string): Finder {
+function ownSecretFinder(secret: string): OwnFinder {
   return (text, findings) => {
     for (let at = text.indexOf(secret); at >= 0; at = text.indexOf(secret, at + secret.length)) {
       findings.push(secretAt(at, at + secret.length, 'server-secret'));
@@ -27,7 +34,7 @@ function ownSecretFinder(secret: string): Finder {
 }
 
 /** Matches line by line, so that a stream gives the same result however it is cut. */
-function ruleFinder({ name, pattern }: MaskRule): Finder {
+function ruleFinder({ name, pattern }: MaskRule): OwnFinder {
   const compiled = compilePattern(pattern);
   return (text, findings) => {
     for (let from = 0; from < text.length;) {
@@ -44,13 +51,14 @@ function ruleFinder({ name, pattern }: MaskRule): Finder {
 }
 
 /** A configured pattern may match the words of a marker, which must not be masked again. */
-function outsideMarkers(text: string, findings: Finding[]): Finding[] {
+function* keepingOutsideMarkers(text: string, found: Finding[], kept: Finding[]): Steps<void> {
   const markers = markersIn(text);
-  let next = 0;
-  return merged(findings).filter(({ start, end }) => {
-    while ((markers[next]?.end ?? Infinity) < end) next++;
-    return start < (markers[next]?.start ?? Infinity);
-  });
+  let [marker, round] = [markers.next().value, 0];
+  for (const finding of yield* merging(found)) {
+    for (; marker && marker.end < finding.end; marker = markers.next().value)
+      if (isPausePoint(round++)) yield;
+    if (!marker || finding.start < marker.start) kept.push(finding);
+  }
 }
 
 export function createScanner(rules: MaskRule[], ownSecrets: string[]): Scanner {
@@ -60,18 +68,37 @@ export function createScanner(rules: MaskRule[], ownSecrets: string[]): Scanner 
     .filter((line) => line.length >= SHORTEST_OWN_SECRET && !line.startsWith('-----'));
   const configured = [...[...new Set(ownLines)].map(ownSecretFinder), ...rules.map(ruleFinder)];
   const lowBytes = createLowBytes();
-  const findTokens = createTokenFinder(lowBytes);
-
-  return (text, kind, keyState) => {
-    let findings: Finding[] = [];
-    for (const find of configured) find(text, findings);
-    if (findings.length > 0) findings = outsideMarkers(text, findings);
-    findTokens(text, findings);
-    findUrlPasswords(text, findings);
-    findPrivateKeys(text, keyState, findings);
-    if (kind === 'fragment') findKeyFragments(text, lowBytes(text), findings);
-    return merged(findings);
+  const findConfigured: Finder = (text, findings) => {
+    const found: Finding[] = [];
+    for (const find of configured) find(text, found);
+    return found.length > 0 ? keepingOutsideMarkers(text, found, findings) : undefined;
   };
+  const finders = [findConfigured, createTokenFinder(lowBytes), findUrlPasswords, findPrivateKeys];
+
+  // Not made of `inSteps`: most texts are a few words, and a generator would cost more than their scan.
+  function scan(text: string, kind: TextKind, keyState?: KeyState): Finding[] {
+    const findings: Finding[] = [];
+    for (const find of finders) {
+      const steps = find(text, findings, keyState);
+      if (steps) atOnce(steps);
+    }
+    if (kind === 'fragment') {
+      const bytes = lowBytes.of(text);
+      findKeyFragments(text, bytes, findings);
+      lowBytes.release(bytes);
+    }
+    return findings.length < 2 ? findings : atOnce(merging(findings));
+  }
+
+  function* inSteps(text: string, keyState: KeyState): Steps<Finding[]> {
+    const findings: Finding[] = [];
+    for (const find of finders) {
+      yield* find(text, findings, keyState) ?? [];
+      yield;
+    }
+    return yield* merging(findings);
+  }
+  return Object.assign(scan, { inSteps });
 }
 
 /** A plain scan, some lines at a time. */
@@ -81,12 +108,11 @@ export function* scanning(text: string, scan: Scanner): Steps<Finding[]> {
   const keyState = outsideKey();
   for (let from = 0, end = 0; from < text.length; from = end) {
     end = lineEnd(text, from + PIECE_CHARS) + 1;
-    for (const each of scan(text.slice(from, end), 'plain', keyState)) {
+    for (const each of yield* scan.inSteps(text.slice(from, end), keyState)) {
       each.start += from;
       each.end += from;
-      findings.push(each);
+      if (isPausePoint(findings.push(each))) yield;
     }
-    yield;
   }
   return findings;
 }

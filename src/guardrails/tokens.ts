@@ -1,5 +1,6 @@
+import type { Steps } from '../common/turns.ts';
 import { type Finder, type Finding, secretAt } from './findings.ts';
-import { nextLongRun, runEnd } from './long-runs.ts';
+import { type LowBytes, nextLongRun, REUSED_BYTES, runEnd } from './long-runs.ts';
 import { TOKEN_FORMS, type TokenForm } from './token-forms.ts';
 
 const SAMPLE_TOKEN = /(?:x{12}|X{12}|EXAMPLE(?:KEY)?)$/;
@@ -57,20 +58,32 @@ function readToken(text: string, at: number, candidates: readonly Candidate[], f
   return at + 1;
 }
 
-export function createTokenFinder(lowBytes: (text: string) => Buffer): Finder {
+export function createTokenFinder(lowBytes: LowBytes): Finder {
   const index = indexForms();
-  return (text, findings) => {
-    if (text.length < SHORTEST_TOKEN) return;
-    const bytes = lowBytes(text);
-    let start = nextLongRun(bytes, 0, text.length, SHORTEST_TOKEN);
+
+  function* readRuns(text: string, bytes: Buffer, start: number, findings: Finding[]): Steps<void> {
+    // A shorter text must not pause: another would take its bytes.
+    let pauseAt = REUSED_BYTES;
     while (start >= 0) {
       const end = runEnd(bytes, start + SHORTEST_TOKEN, text.length);
       const last = end - SHORTEST_TOKEN;
       let at = end - start < SHORTEST_LABELLED ? start : Math.max(0, start - MAX_LABEL);
       while ((at = nextSign(index, bytes, at, last)) <= last) {
+        if (at > pauseAt) {
+          pauseAt = at + REUSED_BYTES;
+          yield;
+        }
         at = readToken(text, at, index[slotAt(bytes, at)]!, findings);
       }
       start = nextLongRun(bytes, Math.max(end, at), text.length, SHORTEST_TOKEN);
     }
+    lowBytes.release(bytes);
+  }
+
+  return (text, findings) => {
+    if (text.length < SHORTEST_TOKEN) return undefined;
+    const bytes = lowBytes.of(text);
+    const start = nextLongRun(bytes, 0, text.length, SHORTEST_TOKEN);
+    return start < 0 ? void lowBytes.release(bytes) : readRuns(text, bytes, start, findings);
   };
 }

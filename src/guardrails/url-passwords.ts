@@ -1,4 +1,5 @@
-import { type Finding, secretAt } from './findings.ts';
+import { isPausePoint, type Steps } from '../common/turns.ts';
+import type { Finder, Finding } from './findings.ts';
 
 // The password runs to the authority's last `@`, as URL parsers read it.
 const CREDENTIALS = /:\/\/([^\s:/?#"'`<>[\]\\]{0,200}):([^\s/?#"'`<>\\]{1,500})@(?=[\w[${%])/y;
@@ -29,9 +30,12 @@ function isDevelopmentLogin(user: string, password: string, text: string, hostAt
   return password === user && LOCAL_HOST.test(text);
 }
 
-export function findUrlPasswords(text: string, findings: Finding[]): void {
-  if (!text.includes('@')) return;
-  for (let at = text.indexOf('://'); at >= 0; at = text.indexOf('://', at + 1)) {
+export const findUrlPasswords: Finder = (text, findings) =>
+  text.includes('@') ? readUrls(text, findings) : undefined;
+
+function* readUrls(text: string, findings: Finding[]): Steps<void> {
+  for (let at = text.indexOf('://'), round = 0; at >= 0; at = text.indexOf('://', at + 1)) {
+    if (isPausePoint(round++)) yield;
     CREDENTIALS.lastIndex = at;
     const [, user = '', password] = CREDENTIALS.exec(text) ?? [];
     const end = CREDENTIALS.lastIndex - 1;
@@ -39,7 +43,12 @@ export function findUrlPasswords(text: string, findings: Finding[]): void {
     const mayBeAdded = isDevelopmentLogin(user, password, text, end + 1);
     // Any other word stays masked, or changing the user's name would test a guess at the password.
     if (mayBeAdded && USUAL_USER.test(user)) continue;
-    // Not a spread, whose objects V8 reads several times more slowly.
-    findings.push(Object.assign(secretAt(end - password.length, end, 'url-password'), { mayBeAdded }));
+    findings.push({
+      start: end - password.length,
+      end,
+      marker: '[masked:url-password]',
+      secret: true,
+      mayBeAdded,
+    });
   }
 }

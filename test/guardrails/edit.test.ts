@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { armour, failure, gitlabToken, guard, keyLines, rejection } from './samples.ts';
+import { armour, gitlabToken, guard, keyLines, rejection } from './samples.ts';
 
 const M = '[masked:gitlab-token]';
 const [one, two] = [gitlabToken('1'), gitlabToken('2')];
@@ -75,20 +75,20 @@ describe('edit', () => {
 });
 
 describe('checkWrite', () => {
-  const check = (next: string, previous?: string) => failure(() => guard.checkWrite(next, previous, 'a.txt'));
+  const check = (next: string, previous?: string) => rejection(guard.checkWrite(next, previous, 'a.txt'));
 
-  test('names the kind and line of an added secret, never its text', () => {
-    const message = check(`${one}\n${two}`, one);
+  test('names the kind and line of an added secret, never its text', async () => {
+    const message = await check(`${one}\n${two}`, one);
     expect(message).toMatch(/^guardrail: Line 2 of a.txt .*gitlab-token/);
     expect(message).not.toContain(two.slice(6));
-    expect(check(`${one} ${one}`, one)).toMatch(/^guardrail/);
+    expect(await check(`${one} ${one}`, one)).toMatch(/^guardrail/);
   });
 
-  test.each([M, '[hidden:U+202E]', '[hidden-comment:'])('refuses to add %s', (marker) => {
-    expect(check(marker)).toMatch(/^guardrail: .*marker/);
+  test.each([M, '[hidden:U+202E]', '[hidden-comment:'])('refuses to add %s', async (marker) => {
+    expect(await check(marker)).toMatch(/^guardrail: .*marker/);
   });
 
-  test('allows what was already there', () => {
-    expect(check(`b ${M}\n${one}`, `${one} a ${M}`)).toBe('no error');
+  test('allows what was already there', async () => {
+    expect(await check(`b ${M}\n${one}`, `${one} a ${M}`)).toBe('no error');
   });
 });

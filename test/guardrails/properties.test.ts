@@ -56,7 +56,7 @@ test('reading a file masked and editing one line changes only that line', async 
     const change = (line: string) => line.replace('«', () => '‹');
     const edited = await guard.edit(text, { old, new: change(old) }, { what: 'a', prose });
     expect(edited).toBe(lines.with(index, change(lines[index]!)).join(''));
-    guard.checkWrite(edited, text, 'a');
+    await guard.checkWrite(edited, text, 'a');
   });
   await fc.assert(property, runs);
 });

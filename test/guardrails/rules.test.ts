@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { createGuardrails } from '../../src/guardrails/guardrails.ts';
 import { guardrailRulesSchema } from '../../src/guardrails/rules.ts';
-import { failure } from './samples.ts';
+import { failure, rejection } from './samples.ts';
 
 const guardrails = createGuardrails(
   guardrailRulesSchema.parse([
@@ -29,11 +29,11 @@ test('deny rules reach any depth, for their tools and arguments only', () => {
   expect(failure(() => commit.checkInput({ message: 'vendor/a' }))).toBe('no error');
 });
 
-test("an operator's pattern masks within lines, and spares markers", () => {
+test("an operator's pattern masks within lines, and spares markers", async () => {
   const shown = comment.mask('😀 E1234\r\nE1234 b');
   expect(shown).toBe('😀 [masked:staff-id]\r\nE1234 b');
   expect(comment.mask(shown)).toBe(shown);
-  expect(failure(() => comment.checkWrite('E1234', '', 'a'))).toContain('(staff-id)');
+  expect(await rejection(comment.checkWrite('E1234', '', 'a'))).toContain('(staff-id)');
 });
 
 test("the server's own secrets are masked literally", () => {
@@ -42,7 +42,7 @@ test("the server's own secrets are masked literally", () => {
   );
 });
 
-test('fields are redacted by name in any letter case', () => {
+test('fields are redacted by name in any letter case', async () => {
   expect(['email', 'name'].map((field) => comment.redacts(field))).toEqual([true, false]);
-  expect(failure(() => comment.checkWrite(comment.redactionMarker, '', 'a'))).toMatch(/^guardrail/);
+  expect(await rejection(comment.checkWrite(comment.redactionMarker, '', 'a'))).toMatch(/^guardrail/);
 });

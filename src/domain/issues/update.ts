@@ -120,7 +120,7 @@ export async function planUpdates(
       if (discloses) await project.authorize({ kind: 'disclose_issue', object });
       const writer = await project.authorize({ kind: 'post', object });
       return async () => {
-        if (typed.title) guard.checkWrite(typed.title, undefined, 'title');
+        if (typed.title) await guard.checkWrite(typed.title, undefined, 'title');
         const change = await changes[index]!;
         if (!asksForChange(parametersOf(change)) && !changesDescription(typed) && !hasSteps(typed))
           throw invalidArgument('The entry asks for no change.');

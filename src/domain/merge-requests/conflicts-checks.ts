@@ -55,24 +55,37 @@ function undoesCleanChanges(file: Conflict, content: Buffer, side: keyof typeof 
   );
 }
 
-/** Leaving out the line that opens a private key would show the rest of it. */
-function unmasks(next: string, versions: string[], guard: Guard): boolean {
+/** Refuses text that adds a secret, or that loses or shows what is masked now. */
+async function checkMasked(
+  path: string,
+  next: string,
+  versions: string[],
+  isWhole: boolean,
+  guard: Guard,
+): Promise<void> {
+  await guard.checkWrite(next, versions.join('\n'), path);
+  const refusal = (why: string): CodedError => new CodedError('guardrail', `${path} ${why}.`);
   const hidden = new Set<string>();
   for (const version of versions) {
-    const shown = linesOf(guard.mask(version));
+    const masked = await guard.maskLong(version);
+    if (masked === version) continue;
+    if (isWhole)
+      throw refusal('holds masked text, so content could lose what you did not see. Give hunks or keep');
+    const shown = linesOf(masked);
     linesOf(version).forEach((line, index) => shown[index] !== line && hidden.add(line));
   }
-  return hidden.size > 0 && linesOf(guard.mask(next)).some((line) => line.trim() && hidden.has(line));
+  // Leaving out the line that opens a private key would show the rest of it.
+  if (hidden.size > 0 && linesOf(await guard.maskLong(next)).some((line) => line.trim() && hidden.has(line)))
+    throw refusal('would show text that is now masked. Keep one side for the whole file');
 }
 
-function check(file: Conflict, resolution: Resolution, bytes: Buffer, before: Buffer[], guard: Guard): void {
+function checkEncoding(file: Conflict, resolution: Resolution, before: Buffer[], versions: string[]): void {
   const { path } = file;
   const isWhole = 'content' in resolution;
   const typed =
     'hunks' in resolution
       ? resolution.hunks.flatMap((hunk) => (typeof hunk === 'string' ? [] : hunk.text))
       : [];
-  const versions = before.map(String);
   const isText = before.length > 0 && !before.some(isBinary) && !versions.some(isLfsPointer);
   const fitsEncoding =
     before.every((version) => isUtf8(version)) || (!isWhole && !/[^\0-\x7f]/.test(typed.join('')));
@@ -80,16 +93,12 @@ function check(file: Conflict, resolution: Resolution, bytes: Buffer, before: Bu
     throw invalidArgument(
       `${path} is not plain UTF-8 text, so new text could damage it. Keep the source or the target.`,
     );
+}
 
-  const next = bytes.toString();
-  guard.checkWrite(next, versions.join('\n'), path);
-  const refusal = (why: string): CodedError => new CodedError('guardrail', `${path} ${why}.`);
-  if (isWhole && versions.some((version) => guard.mask(version) !== version))
-    throw refusal('holds masked text, so content could lose what you did not see. Give hunks or keep');
-  if (unmasks(next, versions, guard))
-    throw refusal('would show text that is now masked. Keep one side for the whole file');
+function checkLines(file: Conflict, bytes: Buffer, versions: string[], isWhole: boolean): void {
+  const { path } = file;
   const known = new Set(versions.flatMap(linesOf));
-  if (linesOf(next).some((line) => CONFLICT_MARKER.test(line) && !known.has(line)))
+  if (linesOf(bytes.toString()).some((line) => CONFLICT_MARKER.test(line) && !known.has(line)))
     throw invalidArgument(`${path} would still hold conflict markers. Give only the lines that are to stay.`);
   for (const side of isWhole ? (['ours', 'theirs'] as const) : []) {
     if (!undoesCleanChanges(file, bytes, side)) continue;
@@ -112,7 +121,11 @@ export async function checkResolutions(
     if (git.due()) await git.pause();
     const resolution = resolutions.get(file.path)!;
     const result = resolved(file, resolution);
-    if (result && 'bytes' in result)
-      git.timed(() => check(file, resolution, result.bytes, versionsOf(file, blobs), guard));
+    if (!result || !('bytes' in result)) continue;
+    const before = versionsOf(file, blobs);
+    const [versions, isWhole] = [before.map(String), 'content' in resolution];
+    git.timed(() => checkEncoding(file, resolution, before, versions));
+    await checkMasked(file.path, result.bytes.toString(), versions, isWhole, guard);
+    git.timed(() => checkLines(file, result.bytes, versions, isWhole));
   }
 }

@@ -65,7 +65,7 @@ function withMarkers({ before, ours, base, theirs, after }: ConflictHunk): strin
 
 async function rowsOf({ guard }: ProjectContext, git: GitSession, file: Conflict): Promise<Fields[]> {
   const { path, kind } = file;
-  const hunks = await describeConflict(git, file, (text) => guard.mask(text));
+  const hunks = await describeConflict(git, file, (text) => guard.maskLong(text));
   if (hunks.length === 0) return [{ path, whole_file: KINDS[kind] }];
   return hunks.flatMap((hunk) =>
     partsOf(withMarkers(hunk), PART_TOKENS).map((part, index) => ({

@@ -37,12 +37,12 @@ export interface Saved {
 }
 
 /** The same call makes no second snippet while its first is still there. */
-export function createSnippet(context: ProjectContext, change: Change): Promise<Saved> {
+export async function createSnippet(context: ProjectContext, change: Change): Promise<Saved> {
   const { project, guard } = context;
   const { title, file, content, visibility = 'private' } = change;
   if (!title || !file || !content?.trim())
     throw invalidArgument('A new snippet needs title, file and content. To change one, give its id.');
-  guard.checkWrite(content, undefined, 'content');
+  await guard.checkWrite(content, undefined, 'content');
   const newest = async (): Promise<Snippet[]> =>
     (await snippetPager(project)(undefined, MAX_CANDIDATES).catch(explainClosedSnippets)).items;
   const findAfter = async (after: number): Promise<Snippet | undefined> => {
@@ -115,7 +115,7 @@ async function fileAction(
   const files = filesOf(snippet);
   const name = file ?? (files.length === 1 ? files[0] : undefined);
   if (!name) throw invalidArgument('file is missing: this snippet has several.');
-  context.guard.checkWrite(content, undefined, 'content');
+  await context.guard.checkWrite(content, undefined, 'content');
   if (files.includes(name)) {
     const differs = needsReplacing(context, await readBytes(context, snippet, name), content, version);
     return differs ? { action: 'update', file_path: name, content } : undefined;

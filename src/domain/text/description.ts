@@ -65,7 +65,7 @@ interface Draft {
 const lineCount = (text: string): number => lineNumber(text, text.length);
 
 async function replaced(context: Context, before: string, description: string): Promise<Draft> {
-  context.guard.checkWrite(description, before, WHAT);
+  await context.guard.checkWrite(description, before, WHAT);
   const text = before.trim()
     ? await withSignaturesOf(before, description, context)
     : signed(context, description, 'Posted');
@@ -102,7 +102,7 @@ async function edited(
   if (text !== before) text = await withSignaturesOf(before, text, context);
   if (append === undefined) return { text, named };
 
-  guard.checkWrite(append, undefined, 'append');
+  await guard.checkWrite(append, undefined, 'append');
   const addition = signed(context, append, text.trim() ? 'Edited' : 'Posted');
   if (!text.trim()) return { text: addition, named: [] };
   // Only a signature tells the caller's own last addition from a colleague's with the same words.

@@ -112,7 +112,7 @@ async function create(context: ProjectContext, args: Args): Promise<Reply> {
   const fork = opened.id === context.project.id ? undefined : opened;
   if (source === target && !fork)
     throw invalidArgument(`source and target are both ${source}. Name another branch.`);
-  context.guard.checkWrite(args.description ?? '', undefined, 'description');
+  await context.guard.checkWrite(args.description ?? '', undefined, 'description');
   const [attributes] = await Promise.all([resolveNames(context, args), assertBranch(opened, source)]);
   const { add_labels: labels, ...others } = attributes;
   const open = await planMergeRequest(

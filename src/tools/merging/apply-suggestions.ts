@@ -32,7 +32,7 @@ async function apply(
   for (const { id, applied, appliable, from_content: from, to_content: to } of suggestions) {
     const problem = applied ? 'is applied already' : appliable === false && 'is outdated, or changes nothing';
     if (problem) throw conflict(`Suggestion ${id} ${problem}. Leave it out.`);
-    guard.checkWrite(to ?? '', from ?? undefined, `suggestion ${id}`);
+    await guard.checkWrite(to ?? '', from ?? undefined, `suggestion ${id}`);
   }
 
   const paths = [...new Set(suggestions.map(({ path }) => path))];

@@ -35,7 +35,7 @@ async function checkAsText(bytes: Buffer, guard: Guard): Promise<void> {
   content += decoder.end();
   await pauseIfBusy();
   guard.checkInput({ content });
-  guard.checkWrite(content, undefined, 'the file');
+  await guard.checkWrite(content, undefined, 'the file');
 }
 
 export const attachFile = projectTool({

@@ -43,7 +43,7 @@ async function replaced(
   assertShownWhole(page.content, PAGE_TOKENS, guard, `The page ${page.slug}`, 'Change it with edits.');
   if (isSame(page.content, content)) return page.content;
   await assertVersion(page, version, guard);
-  guard.checkWrite(content, page.content, 'content');
+  await guard.checkWrite(content, page.content, 'content');
   return content;
 }
 
@@ -76,7 +76,7 @@ async function save(
       : replaced(page, next, version, guard));
   // Someone deleted or moved the page that was read, and a new one would undo that.
   else if (version || edits.length > 0) throw missingPage(project, name);
-  else guard.checkWrite(next, undefined, 'content');
+  else await guard.checkWrite(next, undefined, 'content');
 
   const unchanged = next === page?.content;
   if (page && !unchanged) await record.remember(page.content, next);

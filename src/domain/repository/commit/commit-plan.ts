@@ -102,7 +102,7 @@ export async function planCommit(
       'content' in each ? { ...each, content: each.content.toString() } : each,
     ),
   });
-  context.guard.checkWrite(files.paths.join('\n'), undefined, 'the list of paths');
+  await context.guard.checkWrite(files.paths.join('\n'), undefined, 'the list of paths');
   if (!request.base && [...files.existing.values()].some(({ needsBase }) => needsBase)) {
     throw invalidArgument(
       'base is missing. To replace, move or delete a file, give the commit that read_files named when you read it.',

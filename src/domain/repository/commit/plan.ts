@@ -59,7 +59,7 @@ class Planner {
     if (change.action === 'create') {
       this.#tree.put(path, file);
       this.#add(file, { action: 'create', path, content: change.content });
-      this.#guard.checkWrite(change.content.toString(), undefined, path);
+      await this.#guard.checkWrite(change.content.toString(), undefined, path);
     } else if (change.action === 'delete') this.#add(this.#tree.take(path), { action: 'delete', path });
     else if (change.action === 'move') {
       if (change.to === path)
@@ -74,7 +74,7 @@ class Planner {
         change,
       );
     else if (change.action === 'replace') {
-      file.content = replaced((await contentOf(file))!, change, this.#guard);
+      file.content = await replaced((await contentOf(file))!, change, this.#guard);
       file.editor = undefined;
       if (!file.content.equals(change.content))
         this.#plan.notes.push(

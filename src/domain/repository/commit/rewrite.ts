@@ -32,11 +32,11 @@ function inFormOf(previous: string, text: string): string {
 }
 
 /** A file's bytes after a replacement, unless that could lose what the caller did not see. */
-export function replaced(
+export async function replaced(
   before: Buffer,
   { path, content, isBase64 }: { path: string; content: Buffer; isBase64: boolean },
   guard: Guard,
-): Buffer {
+): Promise<Buffer> {
   refuseLfs(before, path);
   const unseen = (why: string, instead = 'Change it with edit'): CodedError =>
     new CodedError(
@@ -48,7 +48,7 @@ export function replaced(
     if (isText(content)) throw unseen('is not UTF-8 text', 'Send its bytes in base64, or delete it first');
   } else if (!fits(previous, SHOWN_WHOLE_TOKENS)) throw unseen('is too long to be shown whole');
   else if (guard.mask(previous) !== previous) throw unseen('holds masked text');
-  guard.checkWrite(content.toString(), previous, path);
+  await guard.checkWrite(content.toString(), previous, path);
   return previous === undefined || isBase64 ? content : Buffer.from(inFormOf(previous, content.toString()));
 }
 

@@ -41,7 +41,7 @@ async function checkChanges({ guard }: ProjectContext, git: GitSession, changed:
   for (const { file, shown, spans } of changed) {
     if (git.due()) await git.pause();
     guard.checkInput({ changes: [{ path: file.path, new: [...new Set(spans.map(({ text }) => text))] }] });
-    guard.checkWrite(applySpans(shown, spans), shown, file.path);
+    await guard.checkWrite(applySpans(shown, spans), shown, file.path);
   }
 }
 
