@@ -64,37 +64,34 @@ function realRanges(findings: Findings, what: string): (from: number, to: number
   };
 }
 
-/** The first of `findings` that fails a test against the one of `others` that starts where it does. Both are in order. */
-function* firstUnlike(
-  findings: Finding[],
-  others: Finding[],
-  isAlike: (finding: Finding, other: Finding | undefined) => boolean,
-): Steps<Finding | undefined> {
-  let [at, round] = [0, 0];
-  for (const finding of findings) {
-    while (at < others.length && others[at]!.start < finding.start) at++;
-    if (!isAlike(finding, others[at]?.start === finding.start ? others[at] : undefined)) return finding;
-    if (isPausePoint(round++)) yield;
-  }
-  return undefined;
+/** Where the secrets that an edit keeps now stand, in order. There may be a million, and objects take thrice the memory. */
+interface Carried {
+  starts: number[];
+  ends: number[];
+  markers: string[];
 }
 
 /** Refuses unless the secrets of `next` are exactly those carried over, each still masked whole. */
 function* checkingSecrets(
   next: string,
   found: Finding[],
-  carried: Finding[],
+  { starts, ends, markers }: Carried,
   { what, linesBefore }: Subject,
 ): Steps<void> {
-  const exposed = yield* firstUnlike(carried, found, ({ end }, now) => now?.end === end);
-  if (exposed) {
+  let [kept, round] = [0, 0];
+  let added: Finding | undefined;
+  for (const secret of found) {
+    // By place, not by value: a right guess at a secret fares no better than a wrong one.
+    if (secret.start === starts[kept] && secret.end === ends[kept]) kept++;
+    else if (!secret.mayBeAdded) added ??= secret;
+    if (isPausePoint(round++)) yield;
+  }
+  if (kept < starts.length) {
     throw new CodedError(
       'guardrail',
-      `The edit would alter or unmask the secret on line ${linesBefore + lineNumber(next, exposed.start)} of ${what}. Keep the text that surrounds ${exposed.marker}, or remove the secret as well.`,
+      `The edit would alter or unmask the secret on line ${linesBefore + lineNumber(next, starts[kept]!)} of ${what}. Keep the text that surrounds ${markers[kept]}, or remove the secret as well.`,
     );
   }
-  // By place, not by value: a right guess at a secret fares no better than a wrong one.
-  const added = yield* firstUnlike(found, carried, ({ mayBeAdded }, kept) => Boolean(kept ?? mayBeAdded));
   if (added) throw addedSecretError(next, added, what, linesBefore);
 }
 
@@ -104,16 +101,20 @@ function* splicing(
   { shown, findings }: View,
   places: number[],
   change: TextEdit,
-): Steps<{ next: string; carried: Finding[] }> {
+): Steps<{ next: string; carried: Carried }> {
   const { text, what, linesBefore } = subject;
   const [inShown, realRange] = [offsetsWithReturns(shown), realRanges(findings, what)];
-  const carried: Finding[] = [];
+  const carried: Carried = { starts: [], ends: [], markers: [] };
+  const carry = ({ start, end, marker }: Finding, shift = 0): number => {
+    carried.starts.push(start + shift);
+    carried.ends.push(end + shift);
+    return carried.markers.push(marker);
+  };
   let [next, done] = ['', 0];
   let usualEnding: string | undefined;
   function* keepUpTo({ start, before }: RealRange): Steps<void> {
     const shift = next.length - done;
-    for (const { start, end, marker, secret } of before)
-      if (isPausePoint(carried.push({ start: start + shift, end: end + shift, marker, secret }))) yield;
+    for (const secret of before) if (isPausePoint(carry(secret, shift))) yield;
     next += text.slice(done, start);
   }
 
@@ -132,7 +133,7 @@ function* splicing(
     for (const original of restoredMarkers(old, originals, replacement, what)) {
       next += replacement.slice(copied, original.start) + original.real;
       if (original.secret)
-        carried.push({ ...original, start: next.length - original.real.length, end: next.length });
+        carry({ ...original, start: next.length - original.real.length, end: next.length });
       copied = original.end;
     }
     next += replacement.slice(copied);
@@ -157,12 +158,10 @@ function* secretsIn(text: string, { isProse }: Subject, scan: Scanner): Steps<Fi
   return found;
 }
 
-/** Applies a change to the real text. `find` says where, in the masked view with line feeds. */
-export function* editing(
-  subject: Subject,
-  scan: Scanner,
-  find: (view: string) => { change: TextEdit; places: number[] },
-): Steps<string> {
+/** Says where a change goes, in the masked view with line feeds. */
+type Find = (view: string) => { change: TextEdit; places: number[] };
+
+function* changing(subject: Subject, scan: Scanner, find: Find): Steps<{ next: string; carried: Carried }> {
   const { text, isProse } = subject;
   const secrets = yield* scanning(text, scan);
   const shown = yield* masking(text, findingsIn(text, secrets, isProse));
@@ -171,7 +170,13 @@ export function* editing(
   yield;
   // They are found a second time, since a list of them could take many times the text's memory.
   const findings = findingsIn(text, secrets, isProse) ?? [];
-  const { next, carried } = yield* splicing(subject, { shown, findings }, places, change);
+  return yield* splicing(subject, { shown, findings }, places, change);
+}
+
+/** Applies a change to the real text. */
+export function* editing(subject: Subject, scan: Scanner, find: Find): Steps<string> {
+  // Apart, so that the old view and its findings are freed before the new text is scanned.
+  const { next, carried } = yield* changing(subject, scan, find);
   yield* checkingSecrets(next, yield* secretsIn(next, subject, scan), carried, subject);
   return next;
 }
