@@ -84,6 +84,8 @@ export function createTokenFinder(lowBytes: LowBytes): Finder {
     if (text.length < SHORTEST_TOKEN) return undefined;
     const bytes = lowBytes.of(text);
     const start = nextLongRun(bytes, 0, text.length, SHORTEST_TOKEN);
-    return start < 0 ? void lowBytes.release(bytes) : readRuns(text, bytes, start, findings);
+    if (start >= 0) return readRuns(text, bytes, start, findings);
+    lowBytes.release(bytes);
+    return undefined;
   };
 }
