@@ -227,7 +227,7 @@ test('a duration is the sum of its parts, however they are spaced', () => {
 });
 
 test('closes a duplicate once, with no comment left behind', async () => {
-  const { ok, fails, add, read, stored } = await withIssue();
+  const { id, ok, fails, add, read, stored } = await withIssue();
   await fails({ duplicate_of: 99 });
   const original = await add();
   stack.gitlab.requests.length = 0;
@@ -238,6 +238,8 @@ test('closes a duplicate once, with no comment left behind', async () => {
     0,
     1,
   ]);
+  const notes = await stack.gitlab.api('GET', `/projects/${id}/issues/1/notes`);
+  expect(notes.map(({ body }) => body)).toEqual(['marked this issue as a duplicate of #2']);
 });
 
 describe('moving', () => {

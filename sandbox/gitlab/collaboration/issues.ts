@@ -212,6 +212,8 @@ export function issueRoutes(api: Router, gitlab: Instance): void {
     const original = (path ? gitlab.project(path) : item.project)?.state.of(issues).get(Number(iid));
     if (item.kind !== 'Issue' || !original || original === item) return false;
     if (!canAdminister(actor.user, item) || !canRead(actor.user, original)) return false;
+    systemNote(actor, item, `marked this issue as a duplicate of ${reference(original, item.project)}`);
+    systemNote(actor, original, `marked ${reference(item, original.project)} as a duplicate of this issue`);
     item.duplicateOf = original;
     setState(actor, item, 'close');
     return 'Closed this issue. Marked as related to, and a duplicate of, another.';
