@@ -18,7 +18,7 @@ export interface LargeCall {
 
 const ofSize = (piece: string, bytes: number): string => piece.repeat(bytes / Buffer.byteLength(piece));
 const hiddenLine = (bytes: number): string => ofSize('a\u202e', bytes);
-const passwords = (bytes: number): string => ofSize('://a:Zq@b ', bytes);
+const passwords = (count: number): string => '://a:Zq@b '.padEnd(45, '. ').repeat(count);
 const commented = (bytes: number): string => ofSize('Text <!-- hidden --> more\n', bytes);
 
 /** Legal calls on the largest things that GitLab or the tools allow. */
@@ -33,7 +33,7 @@ export async function largeCalls(gitlab: StandInGitLab): Promise<Record<string, 
     ...Object.fromEntries(fill(lines, ofSize('a = "é"; ', 1.9 * MB))),
     'long.ts': long,
     'hidden.txt': hiddenLine(1.9 * MB),
-    'passwords.txt': `Draft\n${passwords(9 * MB)}`,
+    'passwords.txt': `Draft\n${passwords(200_000)}`,
   });
   const work = await addProject(gitlab, 'large-work', { 'README.md': 'Large things.\n' });
   // Just within what GitLab shows of a diff.
@@ -88,7 +88,7 @@ export async function largeCalls(gitlab: StandInGitLab): Promise<Record<string, 
     'a new file of 9 MB that all but holds tokens': commit([
       { action: 'create', path: 'signs.txt', content: ofSize(`${'sk-'.repeat(20)}\n`, 9 * MB) },
     ]),
-    'an edit to a file with 900,000 passwords in one line': commit([
+    'an edit to a file with 200,000 passwords in one line': commit([
       { action: 'edit', path: 'passwords.txt', old: 'Draft', new: 'Final' },
     ]),
     'a diff of 4.5 MB': {

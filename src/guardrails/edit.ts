@@ -64,7 +64,7 @@ function realRanges(findings: Findings, what: string): (from: number, to: number
   };
 }
 
-/** Where the secrets that an edit keeps now stand, in order. There may be a million, and objects take thrice the memory. */
+/** Where the secrets that an edit keeps now stand, in order. Objects would take thrice the memory. */
 interface Carried {
   starts: number[];
   ends: number[];

@@ -1,4 +1,5 @@
 import { atOnce, isPausePoint, type Steps } from '../common/turns.ts';
+import { CodedError } from '../errors/errors.ts';
 import { type Finder, type Finding, lineEnd, markersIn, merging, secretAt } from './findings.ts';
 import { findKeyFragments } from './key-fragments.ts';
 import { createLowBytes } from './long-runs.ts';
@@ -24,6 +25,17 @@ const PIECE_CHARS = 64 * 1024;
 
 /** A shorter value would match ordinary words, and masking those would give it away. */
 const SHORTEST_OWN_SECRET = 8;
+
+/** Each one takes memory. No description or comment that GitLab accepts is long enough for as many. */
+const MOST_SECRETS = 200_000;
+
+function refuseTooMany(findings: Finding[]): void {
+  if (findings.length <= MOST_SECRETS) return;
+  throw new CodedError(
+    'too_large',
+    `The text holds more than ${MOST_SECRETS.toLocaleString('en')} secrets, which is too many to check. Work on it in GitLab or with git instead.`,
+  );
+}
 
 function ownSecretFinder(secret: string): OwnFinder {
   return (text, findings) => {
@@ -93,7 +105,10 @@ export function createScanner(rules: MaskRule[], ownSecrets: string[]): Scanner 
   function* inSteps(text: string, keyState: KeyState): Steps<Finding[]> {
     const findings: Finding[] = [];
     for (const find of finders) {
-      yield* find(text, findings, keyState) ?? [];
+      for (const pause of find(text, findings, keyState) ?? []) {
+        refuseTooMany(findings);
+        yield pause;
+      }
       yield;
     }
     return yield* merging(findings);
@@ -113,6 +128,7 @@ export function* scanning(text: string, scan: Scanner): Steps<Finding[]> {
       each.end += from;
       if (isPausePoint(findings.push(each))) yield;
     }
+    refuseTooMany(findings);
   }
   return findings;
 }

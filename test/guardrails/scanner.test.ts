@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { atOnce } from '../../src/common/turns.ts';
+import { outsideKey } from '../../src/guardrails/private-keys.ts';
 import { createScanner, scanning } from '../../src/guardrails/scanner.ts';
 import { gitlabToken } from './samples.ts';
 
@@ -27,3 +29,14 @@ test.each(['sk-', '://a:pass@b ', 'BEGIN PRIVATE KEY----'])(
     expect(pauses(700_000)).toBeGreaterThan(pauses(70_000) + 3);
   },
 );
+
+test.each([' ', '\n'])('a text may hold 200,000 secrets with %j between them, and no more', (gap) => {
+  const found = (count: number) => atOnce(scanning(`://a:Zq@b${gap}`.repeat(count), scan));
+  expect(found(200_000)).toHaveLength(200_000);
+  expect(() => found(200_001)).toThrow('more than 200,000 secrets');
+});
+
+test('a line with too many secrets is refused before its end', () => {
+  const line = '://a:Zq@b '.repeat(300_000);
+  expect(() => atOnce(scan.inSteps(line, outsideKey()))).toThrow('more than 200,000 secrets');
+});
